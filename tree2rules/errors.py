@@ -1,0 +1,39 @@
+"""The errors that a user can cause."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
+
+
+class Error(ValueError):
+    """Bad input or usage. The message names the place and the cause."""
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` most likely misspells."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    matches = get_close_matches(word.casefold(), by_folded, n=1)
+    return by_folded[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A suggestion to end a message with, or nothing."""
+    match = closest(word, choices)
+    return "" if match is None else f"; did you mean {match!r}?"
+
+
+def require_choice(option: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse a value that is not one of an option's choices."""
+    names = list(choices)
+    if value not in names:
+        raise Error(f"{option} must be one of {', '.join(names)}, not {value!r}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise Error(f'{module} is not installed; in the tree2rules folder run: pip install ".[{extra}]"') from error

@@ -1,0 +1,1 @@
+"""Value sets, conditions, rules, trees and plans. Frozen, and standard library only."""

@@ -1,0 +1,208 @@
+"""The rule model: inputs, conditions, rules, and the decisions that they form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from tree2rules.errors import Error, did_you_mean
+from tree2rules.model.spelling import size
+from tree2rules.model.values import Categories, Kind, Value, ValueSet, kind_of, one_of, only_missing, present
+
+FORMAT = 1
+FALLBACK_NAME = "otherwise"
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """How one input is read. `values` closes its set, and `also` pairs another spelling with its value."""
+
+    name: str
+    kind: Kind
+    values: tuple[Value, ...] | None = None
+    also: tuple[tuple[Value, Value], ...] = ()
+    default: Value | None = None
+    required: bool = False
+
+    def read(self, given: Value | None) -> Value | None:
+        """The value that rules see, for a given value of the right type."""
+        if given is not None and self.values is not None and given not in self.values:
+            given = dict(self.also).get(given)
+        return self.default if given is None else given
+
+    @property
+    def known(self) -> ValueSet:
+        """The given values that are neither missing nor unknown."""
+        if self.values is None:
+            return present(self.kind)
+        return one_of((*self.values, *(spelling for spelling, _ in self.also)), self.kind)
+
+    @property
+    def assumed(self) -> ValueSet:
+        """The given values that mark a row: unknown ones, and a gap that the DEFAULT fills."""
+        return (~self.known).with_missing(self.default is not None)
+
+    def as_given(self, values: ValueSet) -> ValueSet:
+        """The given values that, once read, lie in `values`."""
+        gap_passes = self.default in values
+        if self.values is None:
+            return values.with_missing(gap_passes)
+        # Unknown values go with the gaps, so only the other side can be listed.
+        listed = [value for value in self.values if (value in values) != gap_passes]
+        listed += [spelling for spelling, value in self.also if (value in values) != gap_passes]
+        return ~one_of(listed, self.kind) if gap_passes else one_of(listed, self.kind)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A fact lies in a set of values."""
+
+    fact: str
+    values: ValueSet
+
+
+Box = tuple[Condition, ...]
+Shares = tuple[tuple[Value, float], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """Conclusions that apply when every condition of some box holds. OTHERWISE is one empty box.
+
+    `seen` and `probability` describe the first conclusion. A regression rule's `seen` has "rows" and "spread".
+    """
+
+    boxes: tuple[Box, ...]
+    conclusions: tuple[tuple[str, Value], ...]
+    name: str | None = None
+    seen: Shares | None = None
+    probability: Shares | None = None
+    because: str | None = None
+    file: str | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False)
+
+    @property
+    def is_fallback(self) -> bool:
+        return self.boxes == ((),)
+
+    def conditions(self) -> Iterator[Condition]:
+        return (condition for box in self.boxes for condition in box)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What one rule means for one decision."""
+
+    name: str
+    value: Value
+    rule: Rule
+    seen: Shares | None
+    probability: Shares | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The rules that conclude one fact, in the order that they are tried. OTHERWISE, if any, is last."""
+
+    fact: str
+    kind: Kind
+    outcomes: tuple[Outcome, ...]
+
+    @cached_property
+    def tested(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(c.fact for outcome in self.outcomes for c in outcome.rule.conditions()))
+
+    @cached_property
+    def values(self) -> tuple[Value, ...]:
+        return tuple(dict.fromkeys(outcome.value for outcome in self.outcomes))
+
+    @cached_property
+    def classes(self) -> tuple[Value, ...]:
+        """The labels that probabilities are given for, sorted. Empty if no rule has a PROBABILITY."""
+        labels = {label for outcome in self.outcomes for label, _ in outcome.probability or ()}
+        return tuple(sorted(labels.union(self.values))) if labels else ()
+
+    @property
+    def has_fallback(self) -> bool:
+        return self.outcomes[-1].rule.is_fallback
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """A rule base. `inputs` is complete even where the file `declared` none.
+
+    `folded` holds declarations that applied to only one of several files. They are written into that file's
+    conditions, and remain here to mark rows as assumed.
+    """
+
+    inputs: tuple[Input, ...]
+    rules: tuple[Rule, ...]
+    meta: tuple[tuple[str, Value], ...] = ()
+    declared: bool = True
+    folded: tuple[Input, ...] = ()
+
+    @cached_property
+    def decisions(self) -> dict[str, Decision]:
+        """Every decision by its fact, each after those that it depends on."""
+        outcomes: dict[str, list[Outcome]] = {fact: [] for rule in self.rules for fact, _ in rule.conclusions}
+        for rule in sorted(self.rules, key=lambda rule: rule.is_fallback):
+            seen, probability = rule.seen, rule.probability
+            for fact, value in rule.conclusions:
+                name = FALLBACK_NAME if rule.is_fallback else rule.name or str(len(outcomes[fact]) + 1)
+                outcomes[fact].append(Outcome(name, value, rule, seen, probability))
+                seen = probability = None
+        decisions = {fact: Decision(fact, kind_of(found[0].value), tuple(found)) for fact, found in outcomes.items()}
+        sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(decisions, ()))
+        for fact, decision in decisions.items():
+            sorter.add(fact, *(tested for tested in decision.tested if tested in decisions))
+        return {fact: decisions[fact] for fact in sorter.static_order()}
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {i.name: i.kind for i in self.inputs} | {fact: d.kind for fact, d in self.decisions.items()}
+
+    @cached_property
+    def tested(self) -> frozenset[str]:
+        return frozenset(fact for decision in self.decisions.values() for fact in decision.tested)
+
+    @cached_property
+    def needed(self) -> tuple[Input, ...]:
+        """The inputs that a record must have a key for: those that a rule tests, and the REQUIRED ones."""
+        return tuple(i for i in self.inputs if i.name in self.tested or i.required)
+
+    @cached_property
+    def assumptions(self) -> dict[str, ValueSet]:
+        """For each input that has any, the given values that mark a row as assumed."""
+        marks = {i.name: i.assumed for i in self.needed}
+        for i in self.folded:
+            if i.name in marks:
+                # Other files still decide without this file's REQUIRED input, so such a row is not ordinary.
+                marks[i.name] |= i.assumed | only_missing(i.kind) if i.required else i.assumed
+        return {name: values for name, values in marks.items() if values != one_of((), self.kinds[name])}
+
+    @property
+    def final_facts(self) -> tuple[str, ...]:
+        return tuple(fact for fact in self.decisions if fact not in self.tested)
+
+    def decision(self, fact: str | None = None) -> Decision:
+        """The decision on `fact`, or else on the one fact that no rule tests."""
+        if fact is None:
+            fact, *others = self.final_facts
+            if others:
+                names = ", ".join(map(repr, self.final_facts))
+                raise Error(f"the rules have several final facts ({names}); choose one with fact= or --fact")
+        if fact not in self.decisions:
+            raise Error(f"no rule concludes {fact!r}{did_you_mean(str(fact), self.decisions)}")
+        return self.decisions[fact]
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(size(c.values, self.kinds[c.fact]) for rule in self.rules for c in rule.conditions())
+
+    @property
+    def n_listed_values(self) -> int:
+        """How many categories the conditions name, since a set test counts as one however long it is."""
+        conditions = (c for rule in self.rules for c in rule.conditions())
+        return sum(len(c.values.listed) for c in conditions if isinstance(c.values, Categories))

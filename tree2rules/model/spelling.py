@@ -1,0 +1,74 @@
+"""A value set as the comparisons that spell it. The rule language and every target print these."""
+
+import math
+from datetime import date
+from typing import NamedTuple
+
+from tree2rules.model.values import Categories, Kind, Ranges, Value, ValueSet, after, value_at
+
+
+class Comparison(NamedTuple):
+    """`x operator values`, where the operator is <, <=, >, >= (one value), "in" or "not in"."""
+
+    operator: str
+    values: tuple[Value, ...]
+
+
+def spell(values: ValueSet, kind: Kind) -> list[list[Comparison]]:
+    """The set's present values as an OR of ANDs: `[]` is none of them, and `[[]]` is all."""
+    if isinstance(values, Categories):
+        if not values.listed:
+            return [[]] if values.negated else []
+        return [[Comparison("not in" if values.negated else "in", tuple(sorted(values.listed)))]]
+    intervals = values.intervals()
+    if len(values.cuts) > 1:
+        if points := _points(values, kind):
+            return [[Comparison("in", points)]]
+        if holes := _points(~values, kind):
+            return [[Comparison("not in", holes)]]
+    return [_interval(low, high, kind) for low, high in intervals]
+
+
+def _points(values: Ranges, kind: Kind) -> tuple[Value, ...]:
+    """The set's values, if it is a list of them and not a range."""
+    intervals = values.intervals()
+    # Listed days may be neighbours, and several runs of them can only have come from a list.
+    longest_run = 366 if kind is Kind.DATE and len(intervals) > 1 else 1
+    points: list[Value] = []
+    for low, high in intervals:
+        if low is None or high is None:
+            return ()
+        for _ in range(longest_run):
+            low = after(low, kind)
+            points.append(value_at(low, kind))
+            if low == high:
+                break
+        else:
+            return ()
+    return tuple(points)
+
+
+def _interval(low: float | None, high: float | None, kind: Kind) -> list[Comparison]:
+    if low is not None and after(low, kind) == high:
+        return [Comparison("in", (value_at(after(low, kind), kind),))]
+    bounds = []
+    for cut, at_cut, past_cut in ((low, ">", ">="), (high, "<=", "<")):
+        if cut is not None:
+            operator, place = (past_cut, after(cut, kind)) if _reads_better_past(cut, kind) else (at_cut, cut)
+            bounds.append(Comparison(operator, (value_at(place, kind),)))
+    return bounds
+
+
+def _reads_better_past(cut: float, kind: Kind) -> bool:
+    """Whether `x < next value` is the natural way to write `x <= cut`."""
+    if kind is Kind.DATE:
+        return cut < date.max.toordinal() and date.fromordinal(int(cut) + 1).day == 1
+    following = after(cut, kind)
+    return math.isinf(cut) or (math.isfinite(following) and len(repr(following)) < len(repr(cut)) - 2)
+
+
+def size(values: ValueSet, kind: Kind) -> int:
+    """How many conditions a set counts as: two for a range, one for a list, and none for OR MISSING."""
+    if isinstance(values, Categories) or len(values.cuts) < 2:
+        return 1
+    return sum(len(comparisons) for comparisons in spell(values, kind))

@@ -1,0 +1,88 @@
+"""Names, values and conditions as the rule language writes them."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+from tree2rules.model.rules import Box, Condition
+from tree2rules.model.spelling import Comparison, spell
+from tree2rules.model.values import Kind, Value, ValueSet
+
+RESERVED = re.compile(
+    "format|meta|input|default|required|also|rule|if|then|otherwise|and|or|not|in|is|missing"
+    "|seen|probability|because|true|false",
+    re.IGNORECASE,
+)
+_BARE_NAME = re.compile(r"[^\W\d]\w*")
+_MIRRORED = {">": "<", ">=": "<="}
+
+
+def _visible(text: str) -> str:
+    """Escape what a reviewer could not see, such as line breaks and marks that reverse the text."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _escaped(char) for char in text)
+
+
+def _escaped(char: str) -> str:
+    return f"\\u{ord(char):04x}" if ord(char) < 0x10000 else json.dumps(char)[1:-1]
+
+
+def name_text(name: str) -> str:
+    if _BARE_NAME.fullmatch(name) and not RESERVED.fullmatch(name):
+        return name
+    return "`" + _visible(re.sub(r"\\(?=u[0-9a-fA-F]{4})", r"\\u005c", name)).replace("`", "``") + "`"
+
+
+def value_text(value: Value | None) -> str:
+    if value is None:
+        return "missing"
+    if isinstance(value, str):
+        return _visible(json.dumps(value, ensure_ascii=False))
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return value.isoformat() if isinstance(value, date) else repr(value)
+
+
+def plain_text(value: Value) -> str:
+    """A value as a table cell holds it, without quotes."""
+    return value if isinstance(value, str) else value_text(value)
+
+
+def shares_text(shares: Iterable[tuple[Value, float]]) -> str:
+    return "{" + ", ".join(f"{value_text(key)}: {share!r}" for key, share in shares) + "}"
+
+
+def conclusions_text(conclusions: Iterable[tuple[str, Value]]) -> str:
+    return " AND ".join(f"{name_text(fact)} = {value_text(value)}" for fact, value in conclusions)
+
+
+def _comparisons_text(subject: str, comparisons: list[Comparison]) -> str:
+    operator, values = comparisons[-1]
+    if len(values) > 1:
+        return f"{subject} {operator.upper()} {{{', '.join(map(value_text, values))}}}"
+    symbol = {"in": "=", "not in": "!="}.get(operator, operator)
+    text = f"{subject} {symbol} {value_text(values[0])}"
+    if len(comparisons) == 2:
+        return f"{value_text(comparisons[0].values[0])} {_MIRRORED[comparisons[0].operator]} {text}"
+    return text
+
+
+def membership_text(subject: str, values: ValueSet, kind: Kind) -> str:
+    """The test that `subject`, a name as it is written, lies in `values`."""
+    alternatives = spell(values, kind)
+    if not alternatives:
+        return f"{subject} IS MISSING" if values.missing else f"{subject} IN {{}}"
+    tests = [_comparisons_text(subject, found) if found else f"{subject} IS NOT MISSING" for found in alternatives]
+    if values.missing:
+        tests.append("MISSING" if len(tests) == 1 else f"{subject} IS MISSING")
+    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+
+def condition_text(condition: Condition, kinds: Mapping[str, Kind]) -> str:
+    return membership_text(name_text(condition.fact), condition.values, kinds[condition.fact])
+
+
+def box_text(box: Box, kinds: Mapping[str, Kind]) -> str:
+    return " AND ".join(condition_text(condition, kinds) for condition in box)
