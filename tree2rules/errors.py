@@ -9,6 +9,10 @@ class Error(ValueError):
     """Bad input or usage. The message names the place and the cause."""
 
 
+class PlacedError(Error):
+    """One or more problems in rule text. Each starts with its file, line and column."""
+
+
 def closest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` most likely misspells."""
     from difflib import get_close_matches

@@ -26,6 +26,10 @@ class Input:
     default: Value | None = None
     required: bool = False
 
+    def __post_init__(self) -> None:
+        # The text groups spellings by their value, so only one order of them could be read back.
+        object.__setattr__(self, "also", tuple(sorted(self.also)))
+
     def read(self, given: Value | None) -> Value | None:
         """The value that rules see, for a given value of the right type."""
         if given is not None and self.values is not None and given not in self.values:
@@ -65,6 +69,7 @@ class Condition:
 
 Box = tuple[Condition, ...]
 Shares = tuple[tuple[Value, float], ...]
+Meta = tuple[tuple[str, Value], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +144,7 @@ class RuleSet:
 
     inputs: tuple[Input, ...]
     rules: tuple[Rule, ...]
-    meta: tuple[tuple[str, Value], ...] = ()
+    meta: Meta = ()
     declared: bool = True
     folded: tuple[Input, ...] = ()
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from tree2rules.model.values import Categories, Kind, Ranges, Value, ValueSet, after, value_at
 
+_LONGEST_RUN = 4000
+
 
 class Comparison(NamedTuple):
     """`x operator values`, where the operator is <, <=, >, >= (one value), "in" or "not in"."""
@@ -22,20 +24,19 @@ def spell(values: ValueSet, kind: Kind) -> list[list[Comparison]]:
         return [[Comparison("not in" if values.negated else "in", tuple(sorted(values.listed)))]]
     intervals = values.intervals()
     if len(values.cuts) > 1:
-        if points := _points(values, kind):
+        # Listed values may be neighbours. One such run reads as a range, but several can only be one test as a list.
+        longest_run = 1 if len(intervals) == 1 else _LONGEST_RUN
+        if points := _points(values, kind, longest_run):
             return [[Comparison("in", points)]]
-        if holes := _points(~values, kind):
+        if holes := _points(~values, kind, longest_run):
             return [[Comparison("not in", holes)]]
     return [_interval(low, high, kind) for low, high in intervals]
 
 
-def _points(values: Ranges, kind: Kind) -> tuple[Value, ...]:
+def _points(values: Ranges, kind: Kind, longest_run: int) -> tuple[Value, ...]:
     """The set's values, if it is a list of them and not a range."""
-    intervals = values.intervals()
-    # Listed days may be neighbours, and several runs of them can only have come from a list.
-    longest_run = 366 if kind is Kind.DATE and len(intervals) > 1 else 1
     points: list[Value] = []
-    for low, high in intervals:
+    for low, high in values.intervals():
         if low is None or high is None:
             return ()
         for _ in range(longest_run):

@@ -1,0 +1,1 @@
+"""What the tests share: random rule bases, rows on their boundaries, and ways to execute generated code."""

@@ -1,0 +1,5 @@
+import sys
+
+from tree2rules.cli import main
+
+sys.exit(main())

@@ -1,0 +1,31 @@
+"""Keyword arguments to the option records that they mirror."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from tree2rules.errors import Error, did_you_mean
+from tree2rules.tables.options import ReadOptions
+
+Options = TypeVar("Options")
+
+
+def names_of(record: Any) -> list[str]:
+    return [field.name for field in fields(record)]
+
+
+def refuse_unknown(keywords: Iterable[str], *records: Any, also: Iterable[str] = ()) -> None:
+    known = [*(name for record in records for name in names_of(record)), *also]
+    for keyword in keywords:
+        if keyword not in known:
+            raise Error(f"there is no option {keyword!r}{did_you_mean(keyword, known)}")
+
+
+def picked(record: type[Options], keywords: Mapping[str, Any]) -> Options:
+    """The record, from those of the keywords that are its own. None stands for the default."""
+    return record(**{name: keywords[name] for name in names_of(record) if keywords.get(name) is not None})
+
+
+def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
+    refuse_unknown(keywords, ReadOptions)
+    return picked(ReadOptions, keywords)

@@ -1,0 +1,107 @@
+"""From a table to a tree or to rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tree2rules.api.keywords import picked, refuse_unknown
+from tree2rules.api.rules import Rules
+from tree2rules.api.trees import DecisionTree, simplification
+from tree2rules.errors import Error
+from tree2rules.learners import information
+from tree2rules.learners.fit import algorithm_for, fit
+from tree2rules.learners.learned import Learned
+from tree2rules.learners.options import GrowOptions
+from tree2rules.learners.problem import Problem, class_weights, pose
+from tree2rules.learners.rows import RowSource
+from tree2rules.learners.validation_rows import validation_problem
+from tree2rules.tables.columns import Table
+from tree2rules.tables.options import ReadOptions
+from tree2rules.tables.training import read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """What the columns and rows of a table are for."""
+
+    categorical: Iterable[str] = ()
+    ignore: Iterable[str] = ()
+    weight: str | None = None
+    sample_weight: Any = None
+    validation: Any = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A table that has been read, and how to learn from it."""
+
+    table: Table
+    problem: Problem
+    options: GrowOptions
+    validation: Problem | None
+
+    @classmethod
+    def of(cls, data: Any, target: str | None, keywords: dict[str, Any], tidy: bool = True) -> Job:
+        refuse_unknown(keywords, Roles, GrowOptions, ReadOptions)
+        roles, options, reading = (
+            picked(Roles, keywords),
+            picked(GrowOptions, keywords),
+            picked(ReadOptions, keywords),
+        )
+        if roles.weight is not None and roles.sample_weight is not None:
+            raise Error("give weight (a column) or sample_weight (the numbers), not both")
+        if roles.validation is not None and not options.early_stop and options.prune != "reduced-error":
+            raise Error("validation rows are for --prune reduced-error or --early-stop; choose one")
+        columns = {"categorical": roles.categorical, "ignore": roles.ignore}
+        table = read_table(data, target, weight=roles.weight, options=reading, tidy=tidy, **columns)
+        problem, validation = pose(table, options, roles.sample_weight), None
+        if roles.validation is not None:
+            factors = None
+            if options.class_weight is not None:
+                factors = class_weights(problem.classes, np.bincount(problem.y).astype(float), options.class_weight)
+            validation = validation_problem(roles.validation, problem, table.target, reading, factors)
+        return cls(table, problem, options, validation)
+
+    @property
+    def algorithm(self) -> str:
+        return algorithm_for(self.options, self.problem.regression)
+
+    def grow(self, problem: Problem | None = None, held: object = None) -> DecisionTree:
+        source = RowSource(problem or self.problem, self.algorithm, self.options, self.validation)
+        return DecisionTree(Learned(source, fit(source, self.algorithm, self.options)), held)
+
+
+def grow(data: Any, target: str | None = None, **options: Any) -> DecisionTree:
+    """Learn a tree from a frame or a file. The target defaults to the last column."""
+    # The tree reads its rows again later. While this view lives, pandas copies them before the caller changes any.
+    held = data.copy(deep=False) if type(data).__module__.startswith("pandas") else None
+    return Job.of(data, target, options).grow(held=held)
+
+
+def learn(
+    data: Any,
+    target: str | None = None,
+    *,
+    simplify: str | None = None,
+    max_rules: int | None = None,
+    price: float | None = None,
+    **options: Any,
+) -> Rules:
+    """Learn a tree and turn it into rules."""
+    level = simplification(simplify, max_rules, price)
+    return grow(data, target, **options).to_rules(level, max_rules=max_rules, price=price)
+
+
+def gains(data: Any, target: str | None = None, **options: Any) -> pd.DataFrame:
+    """Each feature's entropy, conditional entropy, gain, gain ratio and Gini at the root."""
+    from tree2rules.api.frames import records
+
+    problem = Job.of(data, target, {"task": "classification", **options}).problem
+    return records(information.gains(problem), information.Gain._fields).set_index("feature")

@@ -1,0 +1,169 @@
+"""A rule set, with everything that can be done with one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tree2rules.api.keywords import picked, read_options, refuse_unknown
+from tree2rules.engine import reference
+from tree2rules.engine.record import RecordEngine
+from tree2rules.errors import Error
+from tree2rules.files import PathText, read_text, write_text
+from tree2rules.model.outputs import kept_column, require_probabilities, result_columns
+from tree2rules.model.rules import RuleSet
+from tree2rules.model.values import Value
+from tree2rules.tables.options import as_names
+from tree2rules.transform.plans import Plans
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tree2rules.engine.batch import BatchEngine
+    from tree2rules.tables.binding import Batch
+
+
+class Rules:
+    """Immutable, safe to share between threads, and picklable. `model` is the frozen data behind it."""
+
+    model: RuleSet
+    plans: Plans
+    _records: RecordEngine
+
+    def __init__(self, model: RuleSet) -> None:
+        plans = Plans(model)
+        for name, value in (("model", model), ("plans", plans), ("_records", RecordEngine(plans))):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError("a rule set cannot be changed")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[type[Rules], tuple[RuleSet]]:
+        return Rules, (self.model,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rules) and self.model == other.model
+
+    def __hash__(self) -> int:
+        return hash(self.model)
+
+    def __len__(self) -> int:
+        """How many rules there are, with each OTHERWISE."""
+        return len(self.model.rules)
+
+    def __str__(self) -> str:
+        from tree2rules.codegen.dsl import to_dsl
+
+        return to_dsl(self.model)
+
+    def __repr__(self) -> str:
+        return f"<Rules for {', '.join(self.facts)}: {len(self):,} rules, {self.n_conditions:,} conditions>"
+
+    @property
+    def n_conditions(self) -> int:
+        return self.model.n_conditions
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that a record needs."""
+        return tuple(declared.name for declared in self.model.needed)
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """The concluded facts, each after those that it depends on."""
+        return tuple(self.model.decisions)
+
+    def save(self, path: PathText) -> None:
+        write_text(path, str(self))
+
+    def compile(self, target: str | None = None, **options: Any) -> str:
+        """The rules as "python", "sql", "javascript", "clips" or "dsl", or through a `template`."""
+        from tree2rules.codegen.targets import CompileOptions, compile_rules
+
+        refuse_unknown(options, CompileOptions)
+        options["keep"] = as_names(options.get("keep") or ())
+        return compile_rules(self.plans, target, picked(CompileOptions, options))
+
+    def decide(self, record: Mapping[str, Any]) -> dict[str, Value | None]:
+        """Every concluded fact for one record. None is a fact that no rule decides."""
+        try:
+            return self._records.decide(record)
+        except (LookupError, TypeError, ValueError, ArithmeticError):
+            pass
+        return reference.decide(self.model, record)
+
+    @cached_property
+    def batch(self) -> BatchEngine:
+        from tree2rules.engine.batch import BatchEngine
+
+        return BatchEngine(self.plans)
+
+    def _bound(self, data: Any, reading: Mapping[str, Any], keep: Any = ()) -> Batch:
+        from tree2rules.tables.binding import bind
+
+        return bind(data, self.model.needed, read_options(reading), keep=keep)
+
+    def predict(self, data: Any, fact: str | None = None, **reading: Any) -> pd.Series[Any]:
+        """The final fact, or `fact`, for each row of a frame or a file."""
+        from tree2rules.api import frames
+        from tree2rules.engine.batch import Coded
+
+        decision, rows = self.model.decision(fact), self._bound(data, reading)
+        codes = self.batch.outcomes(rows.columns, rows.rows, "value")[decision.fact]
+        labels: list[Value | None] = [outcome.value for outcome in decision.outcomes]
+        return frames.series(Coded(codes, labels), decision.fact, frames.index_of(data))
+
+    def predict_proba(self, data: Any, fact: str | None = None, **reading: Any) -> pd.DataFrame:
+        """A column per class, in sorted order. NaN where the deciding rule has no PROBABILITY."""
+        import pandas as pd
+
+        from tree2rules.api import frames
+        from tree2rules.engine.batch import probabilities
+
+        decision = self.model.decision(fact)
+        require_probabilities(decision.classes)
+        rows = self._bound(data, reading)
+        codes = self.batch.outcomes(rows.columns, rows.rows)[decision.fact]
+        return pd.DataFrame(probabilities(decision)[codes], frames.index_of(data), list(decision.classes), copy=False)
+
+    def run(self, data: Any, *, keep: Iterable[str] = (), probabilities: bool = False, **reading: Any) -> Any:
+        """A frame of each fact, its deciding rule and the `assumed` mark, after the columns in `keep` (or "all")."""
+        import pandas as pd
+
+        from tree2rules.api import frames
+
+        rows = self._bound(data, reading, keep)
+        names = rows.kept.column_names
+        result_columns(self.model, names, probabilities)
+        source = data.rename(columns=str) if isinstance(data, pd.DataFrame) and names else None
+        kept = {
+            kept_column(name, self.model): rows.kept[name].to_pandas() if source is None else source[name]
+            for name in names
+        }
+        return frames.frame(self.batch.results(rows.columns, rows.rows, probabilities), kept, frames.index_of(data))
+
+    def to_frame(self) -> pd.DataFrame:
+        from tree2rules.api import frames
+
+        return frames.rule_frame(self.model)
+
+
+def parse(text: str) -> Rules:
+    from tree2rules.dsl.parser import parse_text
+
+    if not isinstance(text, str):
+        raise Error(f"parse takes rule text, not {type(text).__name__}; use load for a file")
+    return Rules(parse_text(text))
+
+
+def load(*paths: PathText | Iterable[PathText]) -> Rules:
+    """One or several `.rules` files as one rule base, in which the rules of earlier files come first."""
+    from tree2rules.dsl.parser import parse_texts
+
+    flat: list[Any] = [path for item in paths for path in (item if isinstance(item, list | tuple) else [item])]
+    if not flat:
+        raise Error("load needs at least one file")
+    return Rules(parse_texts([("<stdin>" if path == "-" else str(path), read_text(path)) for path in flat]))

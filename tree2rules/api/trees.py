@@ -1,0 +1,116 @@
+"""A decision tree, learned here or imported."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from tree2rules.api.rules import Rules
+from tree2rules.errors import Error, require_choice
+from tree2rules.learners.options import SIMPLIFICATIONS, require_whole, require_within
+from tree2rules.model import tree_text
+from tree2rules.model.digest import digest
+from tree2rules.model.tree import Tree
+from tree2rules.transform.exact import shorten
+from tree2rules.transform.flatten import flatten
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tree2rules.learners.learned import Learned
+
+
+def simplification(simplify: str | None, max_rules: int | None, price: float | None) -> str:
+    """The level that was asked for, by name or through an option of `compact`."""
+    require_whole("max_rules", max_rules, 1)
+    require_within("price", price, 1e-6, 1e6, "above 0")
+    implied = "exact" if max_rules is None and price is None else "compact"
+    require_choice("simplify", simplify or implied, SIMPLIFICATIONS)
+    if implied == "compact" and simplify not in (None, "compact"):
+        raise Error(f"max_rules and price shape a compact list, so they cannot go with simplify={simplify}")
+    return simplify or implied
+
+
+class DecisionTree:
+    """`model` is the frozen data behind it. A learned tree also keeps its training rows, to count and fit rules on."""
+
+    def __init__(self, origin: Tree | Learned, held: object = None) -> None:
+        self._origin = origin
+        self._held = held
+
+    @property
+    def model(self) -> Tree:
+        return self._origin if isinstance(self._origin, Tree) else self._origin.tree
+
+    def learned(self, needed_by: str) -> Learned:
+        if isinstance(self._origin, Tree):
+            raise Error(f"{needed_by} needs the training rows, and an imported tree has none")
+        return self._origin
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self._origin.nodes if isinstance(self._origin, Tree) else self._origin.fitted.grown)
+
+    @property
+    def n_leaves(self) -> int:
+        """Branches that no training row took count too."""
+        if isinstance(self._origin, Tree):
+            return sum(node.fact is None for node in self._origin.nodes)
+        return int(self._origin.fitted.grown.is_leaf.sum())
+
+    def __str__(self) -> str:
+        return tree_text.drawing(self.model)
+
+    def __repr__(self) -> str:
+        return f"<DecisionTree: {self.n_leaves:,} leaves, {self.n_nodes:,} nodes>"
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="line-height:1.2;max-height:36em;overflow:auto">{escape(str(self))}</pre>'
+
+    def to_dict(self) -> Any:
+        """The textbook form `{feature: {value: subtree}}`."""
+        return tree_text.nested_dict(self.model)
+
+    def to_dot(self) -> str:
+        return tree_text.dot(self.model)
+
+    def to_mermaid(self) -> str:
+        return tree_text.mermaid(self.model)
+
+    def to_rules(
+        self, simplify: str | None = None, *, max_rules: int | None = None, price: float | None = None
+    ) -> Rules:
+        """Rules at the level "none", "exact" (the default) or "compact"."""
+        level = simplification(simplify, max_rules, price)
+        if level == "none":
+            rules = flatten(self.model)
+        elif level == "compact":
+            from tree2rules.learners.compact.fit import compact_rules
+
+            learned = self.learned("compact")
+            rules = compact_rules(learned.rows("compact"), learned.fitted.options, max_rules, price)
+        else:
+            rules = shorten(self._origin).rule_set() if isinstance(self._origin, Tree) else self._origin.exact()
+        return Rules(replace(rules, meta=(*rules.meta, ("simplify", level), ("digest", digest(rules)))))
+
+    def pruning_path(self) -> pd.DataFrame:
+        """Alpha, leaves and error for each step of cost-complexity pruning, from the unpruned tree on."""
+        import pandas as pd
+
+        path = self.learned("a pruning path").fitted.pruning_path()
+        return pd.DataFrame({name: column for name, column in path._asdict().items() if column is not None})
+
+
+def from_sklearn(fitted: Any, *, target: str = "target", feature_names: Any = None) -> DecisionTree:
+    """A fitted scikit-learn tree, alone or behind encoders and imputers, exactly."""
+    from tree2rules.interop.sklearn_import import imported_tree
+
+    return DecisionTree(imported_tree(fitted, target, feature_names))
+
+
+def from_dict(tree: Any, target: str = "target") -> DecisionTree:
+    """The textbook form `{feature: {value: subtree}}`."""
+    from tree2rules.interop.nested_dict import tree_from_dict
+
+    return DecisionTree(tree_from_dict(tree, target))

@@ -1,0 +1,1 @@
+"""Questions that a reviewer asks: check, diff, evaluate, verify and report."""

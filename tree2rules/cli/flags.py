@@ -1,0 +1,77 @@
+"""Flags and arguments that several commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _split(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> tuple[str, ...] | None:
+    import csv
+
+    return tuple(name.strip() for text in given for name in next(csv.reader([text])) or [""]) if given else None
+
+
+def listed(flag: str, help: str, metavar: str = "COLS") -> Decorator:
+    """A flag that takes a list with commas, and may be repeated. An item with a comma goes in double quotes."""
+    return click.option(flag, multiple=True, callback=_split, metavar=metavar, help=help)
+
+
+def switch(flag: str, help: str) -> Decorator:
+    return click.option(flag, is_flag=True, default=None, help=help)
+
+
+def _cap_threads(context: click.Context, parameter: click.Parameter, count: int | None) -> None:
+    if count is not None:
+        from tree2rules.jit import set_threads
+
+        set_threads(count)
+
+
+RULE_FILES = click.argument("files", nargs=-1, required=True, metavar="RULES...")
+OUTPUT = click.option("-o", "--output", metavar="FILE", help="Write here, whole or not at all.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+FACT = click.option("--fact", metavar="NAME", help="Which concluded fact, if not the final one.")
+THREADS = click.option("--threads", type=int, callback=_cap_threads, expose_value=False, help="Use at most this many.")
+DIALECT = click.option(
+    "--dialect",
+    metavar="D",
+    help="sqlite (the default), duckdb, postgres, mysql, spark, sqlserver, oracle, bigquery or snowflake.",
+)
+TABLE = click.option("--table", metavar="T", help="The table that the SQL reads: name or schema.name. Default: data.")
+READING = together(
+    click.option("--sheet", help="The workbook's sheet, by name or number."),
+    click.option("--encoding", help="The file's text encoding, such as gbk or cp1252."),
+    click.option("--separator", metavar="CHAR", help="What stands between cells: a character, tab or space."),
+    click.option("--header/--no-header", default=None, help="Whether the first row holds the names."),
+    listed("--names", "Column names for a file without a header."),
+    listed("--missing", "The cells that mean missing, in place of the usual ones.", "CELLS"),
+    click.option("--decimal", metavar="CHAR", help="The decimal mark: . or ,"),
+    click.option("--date-format", metavar="FORMAT", help="How dates are written, such as %d/%m/%Y."),
+)
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def rules_and_data(files: Sequence[str], required: bool = False) -> tuple[Sequence[str], str | None]:
+    """The last of several files is the data, unless it is a rule file."""
+    if len(files) > 1 and not files[-1].lower().endswith(".rules"):
+        if files.count("-") > 1:
+            raise click.UsageError("only one file can come from standard input")
+        return files[:-1], files[-1]
+    if required:
+        raise click.UsageError("give the rule files, then the data")
+    return files, None

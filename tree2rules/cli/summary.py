@@ -1,0 +1,65 @@
+"""What `learn` says about its result, and the views that it shows on request."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tree2rules.api.learning import Job
+from tree2rules.api.rules import Rules
+from tree2rules.api.trees import DecisionTree
+from tree2rules.learners.information import gains
+from tree2rules.learners.pruning.cost_complexity import Path
+from tree2rules.model.prose import aligned, counted
+from tree2rules.model.text import value_text
+
+_NAMES = {"c45": "C4.5", "id3": "ID3", "cart": "CART"}
+_MOST_CLASSES_NAMED = 8
+
+
+def summary(job: Job, tree: DecisionTree, rules: Rules) -> Iterator[str]:
+    problem, fitted, meta = job.problem, tree.learned("a summary").fitted, dict(rules.model.meta)
+    task = "regression" if problem.regression else f"classification, {counted(len(problem.classes), 'class')}"
+    pruning = "no" if fitted.pruning == "none" else fitted.pruning
+    alpha = "" if fitted.alpha is None else f" at alpha {fitted.alpha:.4g}"
+    leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
+    yield f"{_NAMES[fitted.algorithm]} ({task}) with {pruning} pruning{alpha}: {leaves}"
+    yield f"{meta['simplify']} rules: {counted(len(rules), 'rule')}, {counted(rules.n_conditions, 'condition')}"
+    decision = rules.model.decision()
+    evidence = [(outcome.value, dict(outcome.seen or ())) for outcome in decision.outcomes]
+    if problem.regression:
+        squares = sum(seen.get("rows", 0) * seen.get("spread", 0) ** 2 for _, seen in evidence)
+        fit = f"training RMSE {(squares / len(problem)) ** 0.5:.3g}"
+    else:
+        fit = f"training accuracy {sum(seen.get(value, 0) for value, seen in evidence) / len(problem):.1%}"
+    yield f"{fit} (on the rows learned from, so not an estimate; --cv 10 gives one)"
+    if lost := [value_text(label) for label in problem.classes if label not in decision.values]:
+        named = ", ".join(lost[:_MOST_CLASSES_NAMED]) + (" and more" if len(lost) > _MOST_CLASSES_NAMED else "")
+        remedy = "--class-weight balanced" if job.options.class_weight is None else "a larger --class-weight"
+        yield f"warning: no rule concludes {named}; {remedy} gives rare classes more say"
+
+
+def views(job: Job, tree: DecisionTree, shaping: dict[str, Any], **shown: Any) -> Iterator[str]:
+    if shown["show_gains"]:
+        header = ("feature", "split", "entropy", "conditional entropy", "gain", "gain ratio", "Gini")
+        yield aligned([header, *((*gain[:2], *(f"{x:.3f}" for x in gain[2:])) for gain in gains(job.problem))], 2)
+    if shown["show_path"]:
+        fitted = tree.learned("a pruning path").fitted
+        yield _path_table(fitted.pruning_path(), fitted.alpha)
+    if shown["show_tree"]:
+        yield str(tree)
+    if shown["cv"] is not None and not shown["frontier"]:
+        yield str(job.cross_validate(shown["cv"], **shaping))
+    if shown["frontier"]:
+        points = job.frontier(10 if shown["cv"] is None else shown["cv"])
+        score = "R²" if job.problem.regression else "accuracy"
+        rows = ((p.flags, f"{p.rules:.1f}", f"{p.conditions:.1f}", f"{p.score:.4f}") for p in points)
+        yield aligned([("flags", "rules", "conditions", f"cross-validated {score}"), *rows])
+
+
+def _path_table(path: Path, alpha: float | None) -> str:
+    columns = {name.replace("_", " "): column for name, column in path._asdict().items() if column is not None}
+    chosen = -1 if alpha is None else int((path.alpha <= alpha * (1 + 1e-9)).sum()) - 1
+    rows = (
+        [*(f"{column[at]:.6g}" for column in columns.values()), "chosen" if at == chosen else ""]
+        for at in range(len(path.alpha))
+    )
+    return aligned([[*columns, ""], *rows], 0)

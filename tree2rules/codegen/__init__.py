@@ -1,0 +1,1 @@
+"""Targets and dialects as data, with literals and names quoted in one place."""

@@ -1,0 +1,204 @@
+"""SQL dialects, each a record of how one engine spells the parts that differ."""
+
+import re
+from dataclasses import dataclass
+
+from tree2rules.codegen.quoting import sql_double, sql_string
+from tree2rules.errors import Error
+from tree2rules.model.values import Kind, Value, kind_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dialect:
+    """In each pattern, {0} stands for a column or a literal."""
+
+    name: str
+    quotes: str
+    """The characters that open and close a name."""
+    strings: str
+    doubles: str
+    """A style that `quoting` knows, or a pattern."""
+    text: str = "{0}"
+    """A text column, such that it compares exactly, whatever its collation."""
+    compared_text: str = "{0}"
+    number: str = "{0}"
+    boolean: str = "{0}"
+    date: str = "CAST({0} AS DATE)"
+    any: str | None = None
+    """A column of any type as text that is empty or NULL where it is missing. By default, as `text` reads it."""
+    date_literal: str = "DATE '{0}'"
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    is_nan: str | None = None
+    nan_is_largest: bool = True
+    empty_is_null: bool = False
+    fence: str = ""
+    """Ends a subquery so that it is not copied into each test on its results, which would grow exponentially."""
+    ignores_case: bool = True
+    longest_name: int | None = None
+    """In bytes of UTF-8."""
+    bad_name: str = r"^\Z|\x00"
+    deepest_case: int = 100
+    longest_case: int | None = None
+    longest_list: int | None = None
+    most_columns: int | None = None
+    most_steps: int = 200
+    """Levels of chaining. Each is a subquery, and planners recurse through them."""
+
+    def quoted(self, name: str) -> str:
+        if re.search(self.bad_name, name) or re.search("[\ud800-\udfff]", name):
+            raise Error(f"{self.name} cannot have a column or table named {name!r}; rename it")
+        if self.longest_name and len(name.encode()) > self.longest_name:
+            raise Error(f"{self.name} allows {self.longest_name} bytes in a name, and {name!r} is longer; rename it")
+        opening, closing = self.quotes[0], self.quotes[1]
+        if self.name == "bigquery":
+            return opening + sql_string(name, self.strings, self.name)[1:-1].replace("`", "\\`") + closing
+        return opening + name.replace(closing, closing * 2) + closing
+
+    def identity(self, name: str) -> object:
+        """What the engine sees of a name."""
+        name = name.casefold() if self.ignores_case else name
+        return name.encode(errors="replace")[: self.longest_name]
+
+    def reading(self, kind: Kind) -> str:
+        return str(getattr(self, kind.value) or self.text)
+
+    def literal(self, value: Value | None, *, double: bool = False) -> str:
+        if value is None:
+            return "NULL"
+        if isinstance(value, str):
+            return sql_string(value, self.strings, self.name)
+        if isinstance(value, bool):
+            return self.booleans[value]
+        if not isinstance(value, int | float):
+            return self.date_literal.format(value.isoformat())
+        is_integer = isinstance(value, int) and abs(value) < 2**63
+        return str(value) if is_integer and not double else sql_double(float(value), self.doubles)
+
+    def compared(self, value: Value) -> str:
+        """A literal to compare a column with. A double makes every number column compare as float64."""
+        literal = self.literal(value, double=True)
+        return self.compared_text.format(literal) if kind_of(value) is Kind.TEXT else literal
+
+
+_ALL = (
+    Dialect(
+        name="sqlite",
+        quotes="``",
+        strings="sqlite",
+        doubles="sqlite",
+        text="CAST({0} AS TEXT) COLLATE BINARY",
+        # A table loaded with .import holds numbers as text, and '' for a gap.
+        number="CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
+        boolean="CASE WHEN lower({0}) IN ('1', '1.0', 'true') THEN 1 WHEN lower({0}) IN ('0', '0.0', 'false') THEN 0 END",
+        date="date(substr({0}, 1, 10))",
+        date_literal="'{0}'",
+        booleans=("0", "1"),
+        fence="LIMIT -1 OFFSET 0",
+        deepest_case=12,
+        most_columns=2000,
+    ),
+    Dialect(
+        name="duckdb",
+        quotes='""',
+        strings="duckdb",
+        doubles="exponent",
+        text='CAST({0} AS VARCHAR) COLLATE "binary"',
+        any="CASE WHEN typeof({0}) NOT IN ('DOUBLE', 'FLOAT') OR CAST({0} AS VARCHAR) NOT IN ('nan', '-nan')"
+        ' THEN CAST({0} AS VARCHAR) COLLATE "binary" END',
+        is_nan="isnan({0})",
+    ),
+    Dialect(
+        name="postgres",
+        quotes='""',
+        strings="postgres",
+        doubles="CAST('{0}' AS DOUBLE PRECISION)",
+        text='CAST({0} AS TEXT) COLLATE "C"',
+        any="CASE WHEN CAST(pg_typeof({0}) AS TEXT) NOT IN ('double precision', 'real', 'numeric')"
+        " OR CAST({0} AS TEXT) <> 'NaN' THEN CAST({0} AS TEXT) COLLATE \"C\" END",
+        is_nan="{0} = CAST('NaN' AS DOUBLE PRECISION)",
+        fence="OFFSET 0",
+        ignores_case=False,
+        longest_name=63,
+        most_columns=1600,
+    ),
+    Dialect(
+        name="mysql",
+        quotes="``",
+        strings="mysql",
+        doubles="exponent",
+        text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+        # A bare BIGINT column is compared exactly, not as a double.
+        number="({0} + 0e0)",
+        fence="LIMIT 18446744073709551615",
+        bad_name=r"^\Z|^\s|\s\Z|[\x00\U00010000-\U0010ffff]|(?s:.){65}",
+        most_columns=4096,
+        most_steps=60,
+    ),
+    Dialect(
+        name="spark",
+        quotes="``",
+        strings="spark",
+        doubles="exponent",
+        text="CAST({0} AS STRING) COLLATE UTF8_BINARY",
+        any="CASE WHEN typeof({0}) NOT IN ('double', 'float') OR CAST({0} AS STRING) <> 'NaN'"
+        " THEN CAST({0} AS STRING) COLLATE UTF8_BINARY END",
+        is_nan="isnan({0})",
+        bad_name=r"^\Z|\x00|\$\{",
+        most_steps=60,
+    ),
+    Dialect(
+        name="sqlserver",
+        quotes="[]",
+        strings="sqlserver",
+        doubles="exponent",
+        # Under every collation, = ignores trailing spaces.
+        text="CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
+        compared_text="CAST({0} AS VARBINARY(MAX))",
+        date_literal="CAST('{0}' AS DATE)",
+        booleans=("0", "1"),
+        bad_name=r"^\Z|\s\Z|[\x00\U00010000-\U0010ffff]|(?s:.){129}|\$\(",
+        deepest_case=10,
+        most_columns=1024,
+        most_steps=30,
+    ),
+    Dialect(
+        name="oracle",
+        quotes='""',
+        strings="oracle",
+        doubles="{0}d",
+        text="UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')",
+        compared_text="UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')",
+        date="TRUNC({0})",
+        booleans=("0", "1"),
+        is_nan="{0} = BINARY_DOUBLE_NAN",
+        empty_is_null=True,
+        ignores_case=False,
+        longest_name=128,
+        bad_name=r'^\Z|[\x00"]',
+        longest_case=32_767,
+        longest_list=1000,
+        most_columns=1000,
+    ),
+    Dialect(
+        name="bigquery",
+        quotes="``",
+        strings="backslash",
+        doubles="exponent",
+        text="COLLATE(CAST({0} AS STRING), '')",
+        is_nan="IS_NAN({0})",
+        nan_is_largest=False,
+        bad_name=r"^\Z|\x00|(?s:.){301}",
+        most_columns=10_000,
+    ),
+    Dialect(
+        name="snowflake",
+        quotes='""',
+        strings="backslash",
+        doubles="CAST('{0}' AS DOUBLE)",
+        text="COLLATE(CAST({0} AS VARCHAR), '')",
+        is_nan="CAST({0} AS DOUBLE) = CAST('NaN' AS DOUBLE)",
+        ignores_case=False,
+        bad_name=r"^\Z|\x00|(?s:.){256}",
+    ),
+)
+DIALECTS = {dialect.name: dialect for dialect in _ALL}

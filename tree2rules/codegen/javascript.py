@@ -1,0 +1,25 @@
+"""The JavaScript target: one ES module with no dependencies."""
+
+from collections.abc import Sequence
+
+from tree2rules.codegen.context import Context, TestView
+from tree2rules.codegen.rendering import render
+from tree2rules.codegen.scripts import conjunction, javascript_syntax
+from tree2rules.transform.plans import Detail
+
+_WIDTH = 100
+
+
+def to_javascript(context: Context, detail: Detail, digest: str) -> str:
+    sets: dict[str, str] = {}
+    syntax = javascript_syntax(sets)
+
+    def condition(tests: Sequence[TestView], indent: str) -> str:
+        parts = conjunction(tests, syntax)
+        line = " && ".join(parts)
+        return line if len(line) + len(indent) <= _WIDTH else f" &&\n{indent}    ".join(parts)
+
+    kinds = {fact.kind for fact in context.facts.values()}
+    return render(
+        "javascript.j2", **context.variables(detail), digest=digest, condition=condition, sets=sets, kinds=kinds
+    )

@@ -1,0 +1,29 @@
+"""A user's own Jinja2 template, rendered in a sandbox."""
+
+import traceback
+from os import PathLike
+
+from jinja2 import TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from tree2rules.codegen.context import Context
+from tree2rules.codegen.dialects import Dialect
+from tree2rules.codegen.rendering import FILTERS, SETTINGS
+from tree2rules.errors import Error
+from tree2rules.files import read_text
+from tree2rules.transform.plans import Detail
+
+
+def from_template(path: str | PathLike[str], context: Context, detail: Detail, dialect: Dialect, digest: str) -> str:
+    environment = ImmutableSandboxedEnvironment(**SETTINGS)
+    environment.filters.update(FILTERS, sql=dialect.literal, sql_name=dialect.quoted)
+    source = read_text(path)
+    variables = context.variables(detail)
+    try:
+        return environment.from_string(source).render(variables, digest=digest, meta=dict(context.rules.meta))
+    except TemplateSyntaxError as error:
+        raise Error(f"{path}:{error.lineno}: {error.message}") from error
+    except Exception as error:
+        # A template is the user's program, so whatever it raises is theirs to fix.
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
+        raise Error(f"{path}:{lines[-1] if lines else 1}: {error}") from error

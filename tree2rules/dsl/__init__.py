@@ -1,0 +1,1 @@
+"""Text to rule set, and its error messages."""

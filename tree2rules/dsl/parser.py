@@ -1,0 +1,66 @@
+"""Rule files to one rule set."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+
+from lark import Token
+
+from tree2rules.dsl.literals import name_of
+from tree2rules.dsl.meaning import File
+from tree2rules.dsl.premises import tests_in
+from tree2rules.dsl.problems import Source, raise_problems
+from tree2rules.dsl.scope import Facts
+from tree2rules.model.rules import RuleSet
+from tree2rules.model.text import name_text
+from tree2rules.transform.merge import merge
+
+
+def parse_texts(texts: Sequence[tuple[str, str]]) -> RuleSet:
+    """Parse (file name, text) pairs as one rule base, in which earlier files come first."""
+    with _collector_paused():
+        facts = Facts()
+        files = [File(Source(name, text.removeprefix("\ufeff")), facts) for name, text in texts]
+        for step in (File.declare_inputs, File.note_conclusions, File.infer_types):
+            for file in files:
+                step(file)
+        rule_sets = [file.rule_set() for file in files]
+        _report_cycles(files, facts)
+    if not facts.concluded:
+        files[0].source.report(0, "there are no rules here", 'write one, such as: IF x > 5 THEN y = "high"')
+    raise_problems(*(file.source for file in files))
+    return merge(rule_sets)
+
+
+def parse_text(text: str, name: str = "<text>") -> RuleSet:
+    return parse_texts([(name, text)])
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes many objects and no garbage, so collections would only make it slower than linear."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _report_cycles(files: list[File], facts: Facts) -> None:
+    needs: dict[str, dict[str, tuple[Source, Token]]] = {fact: {} for fact in facts.concluded}
+    for file in files:
+        for rule in file.rules:
+            for test in tests_in(rule.premise):
+                if (tested := name_of(test.fact)) in needs:
+                    for fact in rule.conclusions[::3]:
+                        needs[name_of(fact)].setdefault(tested, (file.source, test.fact))
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        source, token = needs[cycle[0]][cycle[1]]
+        cause = "the rules form a cycle: " + " depends on ".join(map(name_text, cycle))
+        source.report(token.start_pos, cause, "a fact cannot depend on itself; conclude a new fact instead")

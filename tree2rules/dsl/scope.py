@@ -1,0 +1,118 @@
+"""What the names in a file mean: its declared inputs, and the facts that any of the files concludes."""
+
+from dataclasses import dataclass, field
+
+from lark import Token
+
+from tree2rules.dsl.literals import KIND_OF_TOKEN, KIND_PHRASE, name_of, typed_value, value_of
+from tree2rules.dsl.problems import Source
+from tree2rules.dsl.syntax import InputStatement
+from tree2rules.errors import closest
+from tree2rules.model.rules import Input
+from tree2rules.model.text import name_text, value_text
+from tree2rules.model.values import Kind, Value
+
+_TYPE_NAMES = {"int": "number", "integer": "number", "float": "number", "string": "text", "str": "text"}
+
+
+@dataclass
+class Facts:
+    """What all the files share: each fact's type, and the values that each concluded fact is known to take."""
+
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    concluded: dict[str, set[Value]] = field(default_factory=dict)
+
+
+@dataclass
+class Scope:
+    """One file's view of the facts."""
+
+    source: Source
+    facts: Facts
+    declared: dict[str, Input] = field(default_factory=dict)
+    declared_at: dict[str, Token] = field(default_factory=dict)
+    _unknown: set[str] = field(default_factory=set)
+
+    def declare(self, statement: InputStatement) -> None:
+        name, at = name_of(statement.name), statement.name.start_pos
+        if name in self.declared:
+            self.source.report(at, f"{name_text(name)} is declared twice", "remove one INPUT line")
+            return
+        kind = self._declared_kind(statement.type)
+        if kind is None:
+            self._unknown.add(name)
+            return
+        if kind is not Kind.ANY and self.facts.kinds.setdefault(name, kind) is not kind:
+            other = KIND_PHRASE[self.facts.kinds[name]]
+            self.source.report(at, f"{name_text(name)} is {KIND_PHRASE[kind]} here, but {other} in an earlier file")
+        values, also = self._members(name, kind, statement.type) if isinstance(statement.type, list) else (None, ())
+        self.declared[name] = Input(name, kind, values, also)
+        self.declared_at[name] = statement.name
+        if len(statement.options) > 1:
+            self.source.report(statement.options[1].start_pos, "an input takes one DEFAULT or REQUIRED, not both")
+        for option in statement.options[:1]:
+            required = option.type == "REQUIRED"
+            default = None if required else self.value(option, name, kind)
+            self.declared[name] = Input(name, kind, values, also, default, required)
+
+    def _declared_kind(self, declared: Token | list[list[Token]]) -> Kind | None:
+        if isinstance(declared, list):
+            value_of(declared[0][0], self.source)
+            return KIND_OF_TOKEN.get(declared[0][0].type)
+        word = declared.lower()
+        if word in tuple(Kind):
+            return Kind(word)
+        meant = _TYPE_NAMES.get(word) or closest(word, Kind)
+        fix = f"did you mean {meant}?" if meant else 'use number, text, boolean, date or a set such as {"a", "b"}'
+        self.source.report(declared.start_pos, f"{declared} is not a type", fix)
+        return None
+
+    def _members(
+        self, name: str, kind: Kind, members: list[list[Token]]
+    ) -> tuple[tuple[Value, ...], tuple[tuple[Value, Value], ...]]:
+        meanings: dict[Value, Value] = {}
+        for tokens in members:
+            first = None
+            for token in tokens:
+                value = typed_value(token, name_text(name), kind, self.source)
+                if value in meanings:
+                    self.source.report(token.start_pos, f"{token} is listed twice")
+                elif value is not None:
+                    first = meanings[value] = value if first is None else first
+        values = tuple(value for value, meaning in meanings.items() if value == meaning)
+        return values, tuple((value, meaning) for value, meaning in meanings.items() if value != meaning)
+
+    def knows(self, token: Token, name: str) -> bool:
+        """Whether a rule may test this name. Without declarations, any name is an input."""
+        if name in self._unknown:
+            return False
+        if not self.declared or name in self.declared or name in self.facts.concluded:
+            return True
+        meant = closest(name, [*self.declared, *self.facts.concluded])
+        fix = f"did you mean {name_text(meant)}?" if meant else f"declare it: INPUT {name_text(name)}: ..."
+        self.source.report(token.start_pos, f"{name_text(name)} is not declared, and no rule concludes it", fix)
+        return False
+
+    def has_default(self, name: str) -> bool:
+        return name in self.declared and self.declared[name].default is not None
+
+    def kind(self, name: str) -> Kind:
+        return self.facts.kinds.get(name, Kind.ANY)
+
+    def value(self, token: Token, name: str, kind: Kind, *, listed: bool = True) -> Value | None:
+        """A literal that the fact is compared with. If it is `listed`, it must be in the fact's closed set."""
+        value = typed_value(token, name_text(name), kind, self.source)
+        if value is None or not listed:
+            return value
+        declared = self.declared.get(name)
+        choices: set[Value] | tuple[Value, ...] | None = declared.values if declared else None
+        if not declared and self.declared and kind is Kind.TEXT:
+            choices = self.facts.concluded.get(name)
+        if choices is None or value in choices:
+            return value
+        texts = sorted(map(value_text, choices))
+        spelt = dict(declared.also).get(value) if declared else None
+        meant = closest(value_text(value), texts) if spelt is None else value_text(spelt)
+        fix = f"did you mean {meant}?" if meant else f"use one of {', '.join(texts[:12])}"
+        self.source.report(token.start_pos, f"{token} is not a value of {name_text(name)}", fix)
+        return None

@@ -1,0 +1,1 @@
+"""Runs rules: on one record, on a batch, with an explanation, or as a consultation."""

@@ -1,0 +1,110 @@
+"""Decides many rows at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tree2rules.engine.walker import Walker
+from tree2rules.model.outputs import result_columns
+from tree2rules.model.rules import Decision
+from tree2rules.model.values import Categories, Value, ValueSet, position
+from tree2rules.tables.columns import Column
+from tree2rules.transform.plans import Detail, Plans
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of results: for each row an index into `labels`, or -1 where there is no result."""
+
+    codes: NDArray[Any]
+    labels: list[Value | None]
+
+    def tolist(self) -> list[Value | None]:
+        labels = [*self.labels, None]
+        return [labels[code] for code in self.codes.tolist()]
+
+
+def rows_in(column: Column, values: ValueSet) -> NDArray[np.bool_]:
+    """Which rows of a column lie in a set."""
+    if column.categories is not None or isinstance(values, Categories):
+        return np.array([*(value in values for value in column.categories or ()), values.missing])[column.values]
+    inside: NDArray[np.bool_]
+    if len(values.cuts) > 4:
+        inside = (np.searchsorted(values.cuts, column.values) & 1) != values.first
+    else:
+        inside = np.full(len(column.values), values.first)
+        for cut in values.cuts:
+            inside ^= column.values > cut
+    inside[np.isnan(column.values)] = values.missing
+    return inside
+
+
+def as_column(decision: Decision, outcomes: NDArray[np.int32]) -> Column:
+    """A concluded fact as a column that later decisions can test."""
+    if decision.kind.ordered:
+        places = np.array([*(position(outcome.value) for outcome in decision.outcomes), np.nan])
+        return Column(decision.fact, decision.kind, places[outcomes])
+    return Column(decision.fact, decision.kind, outcomes, tuple(outcome.value for outcome in decision.outcomes))
+
+
+def probabilities(decision: Decision) -> NDArray[np.float64]:
+    """One row per outcome and a last one for none, with a column per class. NaN where a rule gives none."""
+    table = np.full((len(decision.outcomes) + 1, len(decision.classes)), np.nan)
+    columns = {label: at for at, label in enumerate(decision.classes)}
+    for row, outcome in zip(table, decision.outcomes, strict=False):
+        if outcome.probability is not None:
+            row[:] = 0.0
+            for label, share in outcome.probability:
+                row[columns[label]] = share
+    return table
+
+
+class BatchEngine:
+    def __init__(self, plans: Plans) -> None:
+        self._plans = plans
+        self.rules = plans.rules
+        self._walkers: dict[tuple[str, Detail], Walker] = {}
+
+    def outcomes(
+        self, inputs: Mapping[str, Column], n_rows: int, detail: Detail = "rule"
+    ) -> dict[str, NDArray[np.int32]]:
+        """For each decision, the index of each row's outcome, or -1."""
+        columns, outcomes = dict(inputs), {}
+        for fact, decision in self.rules.decisions.items():
+            if (fact, detail) not in self._walkers:
+                self._walkers[fact, detail] = Walker(self._plans.plan(fact, detail))
+            outcomes[fact] = self._walkers[fact, detail].outcomes(columns, n_rows)
+            if fact in self.rules.tested:
+                columns[fact] = as_column(decision, outcomes[fact])
+        return outcomes
+
+    def assumed(self, inputs: Mapping[str, Column]) -> dict[str, NDArray[np.bool_]]:
+        return {name: rows_in(inputs[name], values) for name, values in self.rules.assumptions.items()}
+
+    def results(self, inputs: Mapping[str, Column], n_rows: int, with_probabilities: bool = False) -> dict[str, Coded]:
+        """The table of results: each fact, its rule, any probabilities, and the mark for assumed inputs."""
+        names = result_columns(self.rules, probabilities=with_probabilities)
+        columns = []
+        for fact, codes in self.outcomes(inputs, n_rows).items():
+            decision = self.rules.decisions[fact]
+            columns.append(Coded(codes, [outcome.value for outcome in decision.outcomes]))
+            columns.append(Coded(codes, [outcome.name for outcome in decision.outcomes]))
+            for shares in probabilities(decision)[:-1].T.tolist() if with_probabilities else ():
+                columns.append(Coded(codes, [None if share != share else share for share in shares]))
+        marked = np.zeros(n_rows, dtype=bool)
+        for rows in self.assumed(inputs).values():
+            marked |= rows
+        return dict(zip(names, [*columns, Coded(marked.view(np.int8), [False, True])], strict=True))
+
+    def tally(self, inputs: Mapping[str, Column]) -> dict[str, tuple[int, int]]:
+        """For each input that marks rows, how many held an unknown value, and how many a gap that was filled."""
+        counts = {}
+        for name, rows in self.assumed(inputs).items():
+            column = inputs[name]
+            gaps = np.isnan(column.values) if column.categories is None else column.values < 0
+            filled = int(np.count_nonzero(rows & gaps))
+            counts[name] = (int(np.count_nonzero(rows)) - filled, filled)
+        return counts

@@ -1,0 +1,1 @@
+"""Trees and tables from elsewhere: nested dicts, scikit-learn and Spark."""

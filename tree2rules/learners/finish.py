@@ -1,0 +1,74 @@
+"""A grown tree's arrays as the frozen tree that rules are made from."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import or_
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tree2rules.learners.grown import Grown
+from tree2rules.learners.kernels.divide import COUNT, FEATURE, FIRST, GAP, HIGH, LOW
+from tree2rules.learners.kernels.entries import CLASSES
+from tree2rules.learners.source import Feature, Source
+from tree2rules.model.rules import Meta, Shares
+from tree2rules.model.tree import Node, Tree
+from tree2rules.model.values import Ranges, Value, ValueSet, one_of, present
+
+
+def finished_tree(grown: Grown, source: Source, meta: Meta) -> Tree:
+    """`grown` has its readable thresholds, and its gaps settled."""
+    features = {int(index): source.feature(int(index)) for index in np.unique(grown.splits[:, FEATURE]) if index >= 0}
+    classes, tallies = source.classes, source.seen(grown)
+    seen = class_shares(tallies.astype(np.int64), classes) if classes else [spread(*row) for row in tallies.tolist()]
+    probabilities: Sequence[Shares | None] = [None] * len(grown)
+    values: list[Value] = grown.predictions.tolist()
+    if classes:
+        weights = grown.evidence[:, CLASSES:]
+        probabilities = class_shares(weights / weights.sum(axis=1, keepdims=True), classes)
+        values = [classes[int(index)] for index in grown.predictions]
+    nodes = []
+    for index, (split, threshold) in enumerate(zip(grown.splits.tolist(), grown.thresholds.tolist(), strict=True)):
+        fact = None
+        branches: tuple[tuple[ValueSet, int], ...] = ()
+        if split[FEATURE] >= 0:
+            feature = features[split[FEATURE]]
+            sets = _branch_sets(grown, split, threshold, feature)
+            fact = feature.input.name
+            branches = tuple(zip(sets, range(split[FIRST], split[FIRST] + split[COUNT]), strict=True))
+        nodes.append(Node(values[index], fact, branches, seen[index], probabilities[index]))
+    return Tree(tuple(feature.input for feature in features.values()), source.target, tuple(nodes), meta)
+
+
+def class_shares(amounts: NDArray[Any], classes: Sequence[Value]) -> list[Shares]:
+    """For each row of amounts, the classes that have any, largest first."""
+    rows, columns = np.nonzero(amounts)
+    order = np.lexsort((-amounts[rows, columns], rows))
+    pairs = list(
+        zip([classes[at] for at in columns[order].tolist()], amounts[rows, columns][order].tolist(), strict=True)
+    )
+    ends = np.searchsorted(rows, np.arange(len(amounts) + 1)).tolist()
+    return [tuple(pairs[start:stop]) for start, stop in pairwise(ends)]
+
+
+def spread(rows: float, squared_error: float) -> Shares:
+    """A regression rule's SEEN: its rows, and how far they lie from its conclusion as a root mean square."""
+    if not rows:
+        return (("rows", 0),)
+    return (("rows", int(rows)), ("spread", float(f"{math.sqrt(squared_error / rows):.3g}")))
+
+
+def _branch_sets(grown: Grown, split: list[int], threshold: float, feature: Feature) -> list[ValueSet]:
+    kind, sets = feature.input.kind, list(feature.cells)
+    if grown.subsets[split[FEATURE]]:
+        listed = reduce(or_, (sets[code] for code in grown.members[split[LOW] : split[HIGH]]), one_of((), kind))
+        sets = [listed, (~listed).with_missing(False)]
+    elif not sets:
+        below = Ranges((threshold,), first=True) if threshold < math.inf else present(kind)
+        sets = [below, (~below).with_missing(False)]
+    if feature.has_gaps and not sets[-1].missing:
+        sets[split[GAP]] = sets[split[GAP]].with_missing(True)
+    return sets

@@ -1,0 +1,62 @@
+"""Growing and pruning, in the order that the options ask for."""
+
+from dataclasses import dataclass
+
+from tree2rules.errors import Error
+from tree2rules.learners.grown import Grown
+from tree2rules.learners.options import GrowOptions
+from tree2rules.learners.policies import DEFAULT_PRUNING
+from tree2rules.learners.pruning import cost_complexity, validation
+from tree2rules.learners.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistically
+from tree2rules.learners.source import Source
+from tree2rules.model.rules import Meta
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`full` is the tree before it was pruned, and `path` is there if cross-validation chose `alpha`."""
+
+    grown: Grown
+    full: Grown
+    algorithm: str
+    pruning: str
+    options: GrowOptions
+    alpha: float | None = None
+    path: cost_complexity.Path | None = None
+
+    def meta(self) -> Meta:
+        task = "regression" if self.grown.regression else "classification"
+        return (("algorithm", self.algorithm), ("task", task), ("prune", self.pruning), *self.options.meta())
+
+    def pruning_path(self) -> cost_complexity.Path:
+        return self.path or cost_complexity.pruning_path(self.full, cost_complexity.node_alphas(self.full))
+
+
+def algorithm_for(options: GrowOptions, regression: bool) -> str:
+    return options.algorithm or ("cart" if regression else "c45")
+
+
+def fit(source: Source, algorithm: str, options: GrowOptions) -> Fitted:
+    pruning = options.pruning(DEFAULT_PRUNING[algorithm])
+    if pruning == "pessimistic" and not source.classes:
+        raise Error("pessimistic pruning counts wrong classes; for regression use --prune ccp or reduced-error")
+    hold_out = options.early_stop or pruning == "reduced-error"
+    grown = source.grow(hold_out)
+    if options.early_stop:
+        grown = validation.stop_early(grown, source.held_out_losses(grown)[:, 0])
+    full, alpha, path = grown, options.alpha, None
+    if pruning == "reduced-error":
+        grown = validation.reduce_error(grown, source.held_out_losses(grown)[:, 0])
+    elif pruning == "pessimistic":
+        confidence = options.confidence or DEFAULT_CONFIDENCE
+        if algorithm == "c45" and options.raising:
+            grown = source.prune_with_raising(grown, confidence, hold_out)
+        else:
+            grown = prune_pessimistically(grown, confidence, None)
+    elif pruning == "ccp" and len(grown) > 1:
+        alphas = cost_complexity.node_alphas(grown)
+        if alpha is None:
+            path = cost_complexity.cross_validated(cost_complexity.pruning_path(grown, alphas), source.fold_trees())
+            alpha = cost_complexity.one_standard_error_alpha(path)
+        grown = cost_complexity.prune_at(grown, alphas, alpha)
+    return Fitted(grown, full, algorithm, pruning, options, alpha, path)

@@ -1,0 +1,1 @@
+"""The hot loops. They take all their arrays as arguments; see `tree2rules.jit`."""

@@ -1,0 +1,184 @@
+"""A table as the learners take it: the task settled, the classes numbered and the weights combined."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tree2rules.errors import Error, did_you_mean
+from tree2rules.learners.options import GrowOptions, require_within
+from tree2rules.model.text import plain_text
+from tree2rules.model.values import Kind, Value, value_at
+from tree2rules.tables.columns import Column, Table
+
+MAX_ROWS = 2**25
+MAX_CLASSES = 2_000
+MOST_WHOLE_NUMBER_CLASSES = 20
+# Squares of larger targets overflow.
+_LARGEST_TARGET = 1e140
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`y` holds indexes into `classes` or, where there are none, the numbers to predict."""
+
+    features: tuple[Column, ...]
+    target: str
+    y: NDArray[Any]
+    classes: tuple[Value, ...]
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def regression(self) -> bool:
+        return not self.classes
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @cached_property
+    def n_categories(self) -> NDArray[np.int64]:
+        """For each feature how many categories it has, or 0 if it is ordered."""
+        return np.array([len(column.categories or ()) for column in self.features], dtype=np.int64)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """One row per feature, with categories as their codes and every gap as NaN."""
+        matrix = np.empty((len(self.features), len(self)))
+        for row, column in zip(matrix, self.features, strict=True):
+            row[:] = column.values
+            if column.categories is not None:
+                row[column.values < 0] = np.nan
+        return matrix
+
+    def rows(self, chosen: NDArray[Any]) -> Problem:
+        features = tuple(replace(column, values=column.values[chosen]) for column in self.features)
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, features=features, y=self.y[chosen], weights=weights)
+
+
+def is_regression(name: str, kind: Kind, few_whole_numbers: bool, options: GrowOptions) -> bool:
+    for_classes_only = options.algorithm in ("id3", "c45")
+    if options.task == "regression":
+        if kind is not Kind.NUMBER:
+            raise Error(f"regression needs a target of numbers, and {name!r} is {kind.value}")
+        if for_classes_only:
+            raise Error(f"{options.algorithm} learns classes only; use --algorithm cart for regression")
+        return True
+    return options.task is None and kind is Kind.NUMBER and not for_classes_only and not few_whole_numbers
+
+
+def pose(table: Table, options: GrowOptions, sample_weight: Any = None) -> Problem:
+    if len(table) > MAX_ROWS:
+        raise Error(f"one machine learns from at most {MAX_ROWS:,} rows; take a sample, or use Spark")
+    target = table.target
+    if target.categories is None and not np.isfinite(target.values).all():
+        raise Error(f"the target {target.name!r} holds an infinity, which no rule can conclude")
+    few = target.categories is not None or _few_whole_numbers(target.values)
+    if is_regression(target.name, target.kind, few, options):
+        y = target.values if target.categories is None else np.array(target.categories, dtype=float)[target.values]
+        if np.abs(y).max() > _LARGEST_TARGET:
+            raise Error(f"the target {target.name!r} holds numbers beyond {_LARGEST_TARGET:g}; rescale it")
+        problem = Problem(table.features, target.name, np.array(y, dtype=np.float64), ())
+    else:
+        labels, classes = _classes(target)
+        problem = Problem(table.features, target.name, labels.astype(np.int32), classes)
+    return _weighted(problem, _sample_weights(table, sample_weight), options)
+
+
+def _few_whole_numbers(values: Floats) -> bool:
+    return all(
+        np.array_equal(part, np.floor(part)) and len(np.unique(part)) <= MOST_WHOLE_NUMBER_CLASSES
+        for part in (values[:100], values)
+    )
+
+
+def _classes(target: Column) -> tuple[NDArray[Any], tuple[Value, ...]]:
+    labels, classes = target.values, target.categories
+    if classes is None:
+        distinct = np.unique(labels)
+        require_few_classes(target.name, len(distinct))
+        labels, order = by_first_appearance(np.searchsorted(distinct, labels), len(distinct))
+        as_label = int if target.integers else float
+        places = distinct[order].tolist()
+        classes = tuple(value_at(p, Kind.DATE) if target.kind is Kind.DATE else as_label(p) for p in places)
+    require_few_classes(target.name, len(classes))
+    return labels, classes
+
+
+def require_few_classes(target: str, count: int) -> None:
+    if count > MAX_CLASSES:
+        raise Error(
+            f"the target {target!r} has {count:,} classes, and the limit is {MAX_CLASSES:,}; "
+            "choose another with --target, or use --task regression for amounts"
+        )
+
+
+def by_first_appearance(codes: NDArray[Any], count: int) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """Codes renumbered in order of first appearance, and the old code of each new one. -1 stays."""
+    first = np.full(count + 1, len(codes))
+    first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    order = np.argsort(first[:-1], kind="stable")[: np.count_nonzero(first[:-1] < len(codes))]
+    renumbered = np.full(count + 1, -1, dtype=np.int32)
+    renumbered[order] = np.arange(len(order))
+    return renumbered[codes], order
+
+
+def _sample_weights(table: Table, sample_weight: Any) -> Floats | None:
+    if sample_weight is None:
+        return table.weights
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise Error("sample_weight must hold numbers") from None
+    needed = len(table) if table.kept_rows is None else int(table.kept_rows[-1]) + 1
+    if weights.ndim != 1 or len(weights) < needed or (table.kept_rows is None and len(weights) > needed):
+        raise Error(f"sample_weight needs one number for each of the {needed:,} rows, and its shape is {weights.shape}")
+    return weights if table.kept_rows is None else weights[table.kept_rows]
+
+
+def class_weights(classes: Sequence[Value], totals: Floats, asked: str | Mapping[Any, float]) -> Floats:
+    """The factor for each class, given the total sample weight of each."""
+    if not classes:
+        raise Error("class_weight is for classification, and this is regression")
+    if isinstance(asked, str):
+        return np.asarray(totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1)))
+    index: dict[Any, int] = {key: at for at, label in enumerate(classes) for key in (plain_text(label), label)}
+    factors = np.ones(len(classes))
+    for label, weight in asked.items():
+        if label not in index:
+            hint = did_you_mean(str(label), map(plain_text, classes))
+            raise Error(f"class_weight names {label!r}, which is not a class{hint}")
+        require_within(f"the weight of {label!r}", weight, 0, np.inf, "at least 0")
+        factors[index[label]] = weight
+    return factors
+
+
+def _weighted(problem: Problem, weights: Floats | None, options: GrowOptions) -> Problem:
+    if weights is not None and not (good := np.isfinite(weights) & (weights >= 0)).all():
+        row = int(np.argmin(good))
+        raise Error(f"a weight must be a number of at least 0, and row {row + 1} has {weights[row]}")
+    if options.class_weight is not None:
+        totals = np.bincount(problem.y, weights) if problem.classes else np.empty(0)
+        factors = class_weights(problem.classes, totals.astype(np.float64), options.class_weight)[problem.y]
+        weights = factors if weights is None else factors * weights
+    if weights is None:
+        return problem
+    if not weights.any():
+        raise Error("every weight is zero, so there is nothing to learn from")
+    # Whole weights count as repeated rows. Others have no unit, and minimum sizes need one.
+    if not np.array_equal(weights, np.floor(weights)) or weights.max() > 2**53:
+        weights = weights / weights.max()
+        weights = weights / weights[weights > 0].mean()
+    weighted = replace(problem, weights=np.array(weights, dtype=np.float64))
+    return weighted if weights.all() else weighted.rows(weights > 0)

@@ -1,0 +1,61 @@
+"""What fitting needs from the training rows, wherever they are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from tree2rules.learners.grown import Grown
+from tree2rules.learners.kernels.entries import Floats
+from tree2rules.model.rules import Input, Meta, RuleSet
+from tree2rules.model.values import Value, ValueSet
+from tree2rules.transform.exact import Shortened
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How a learner's column is declared, and what each of its category codes stands for."""
+
+    input: Input
+    cells: tuple[ValueSet, ...] = ()
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.input.default is None and not self.input.required
+
+
+class Source(Protocol):
+    """Training rows, in memory or on a cluster."""
+
+    @property
+    def target(self) -> str: ...
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        """In order of first appearance. Empty for regression."""
+
+    def __len__(self) -> int: ...
+
+    def grow(self, hold_out: bool) -> Grown:
+        """The full tree with working thresholds, on all rows or on those that are not held out."""
+
+    def held_out_losses(self, grown: Grown) -> Floats:
+        """`Grown.losses` on the validation rows."""
+
+    def fold_trees(self) -> Iterator[tuple[Grown, Floats, float]]:
+        """For each fold: the full tree on the other rows, its losses on the fold, and the fold's weight."""
+
+    def prune_with_raising(self, grown: Grown, confidence: float, hold_out: bool) -> Grown: ...
+
+    def with_readable_thresholds(self, grown: Grown) -> Grown: ...
+
+    def seen(self, grown: Grown) -> Floats:
+        """For each node, unweighted: its rows per class, or its rows and their squared error."""
+
+    def with_evidence(self, shortened: Shortened, grown: Grown) -> RuleSet:
+        """The exact rules of the tree, most used first and with their SEEN."""
+
+    def feature(self, index: int) -> Feature: ...
+
+    def meta(self) -> Meta: ...

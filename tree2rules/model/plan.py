@@ -1,0 +1,38 @@
+"""The plan: one decision as chains of tests. The engine walks it, and the templates print it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tree2rules.model.values import ValueSet
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """A test on a fact as it is given. ALSO, closed sets and DEFAULTs are already written into `values`.
+
+    `gaps` is false where an earlier test has dealt with missing values, so that this one need not.
+    """
+
+    fact: str
+    values: ValueSet
+    gaps: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Arm:
+    """If every test passes, the chain ends in `then`: another chain, or the index of an outcome."""
+
+    tests: tuple[Test, ...]
+    then: Chain | int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """The first arm that passes wins, and otherwise `rest`. An outcome of None leaves the fact missing.
+
+    An arm holds the smaller side of a split, so chains nest at most log2(outcomes) deep.
+    """
+
+    arms: tuple[Arm, ...]
+    rest: int | None

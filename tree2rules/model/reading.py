@@ -1,0 +1,79 @@
+"""A record's raw values to the plain values that plans compare.
+
+Generated Python carries a copy of these functions, so they use only the names imported here.
+"""
+
+from collections.abc import Callable
+from datetime import date
+from math import inf, nan
+from numbers import Number
+from typing import Any
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy scalar as Python's own type, and every kind of missing value as None."""
+    if type(value).__name__ == "datetime64":
+        value = value.astype("datetime64[D]")
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        value = value.item()
+    try:
+        return None if value is None or value == "" or value != value else value
+    except (TypeError, ArithmeticError):  # pandas.NA and a signalling NaN refuse to be compared
+        return None
+
+
+def _number(name: str, value: Any) -> float:
+    """A missing number is NaN, for which every comparison is false."""
+    if isinstance(value, float):
+        return float(value)
+    value = _plain(value)
+    if value is None:
+        return nan
+    if isinstance(value, (bool, complex)) or not isinstance(value, Number):
+        raise TypeError(f"{name!r} must be a number, not {value!r}")
+    try:
+        return float(value)  # type: ignore[arg-type]
+    except OverflowError:
+        return inf if value > 0 else -inf  # type: ignore[operator]
+
+
+def _text(name: str, value: Any) -> str:
+    """Missing text is empty."""
+    value = value if isinstance(value, str) else _plain(value)
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise TypeError(f"{name!r} must be text, not {value!r}")
+    return str.__str__(value)
+
+
+def _boolean(name: str, value: Any) -> bool | None:
+    value = _plain(value)
+    if value is not None and not isinstance(value, bool):
+        raise TypeError(f"{name!r} must be true or false, not {value!r}")
+    return value
+
+
+def _date(name: str, value: Any) -> float:
+    """A day is the number 2024_03_01, and a missing one is NaN."""
+    value = _plain(value)
+    if value is None:
+        return nan
+    if not isinstance(value, date):
+        raise TypeError(f"{name!r} must be a date, not {value!r}")
+    return value.year * 10_000 + value.month * 100 + value.day
+
+
+def _any(name: str, value: Any) -> str:
+    """The rules only ask whether this value is missing."""
+    return "" if _plain(value) is None else "present"
+
+
+plain = _plain
+READERS: dict[str, Callable[[str, Any], Any]] = {
+    "number": _number,
+    "text": _text,
+    "boolean": _boolean,
+    "date": _date,
+    "any": _any,
+}

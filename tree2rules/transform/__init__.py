@@ -1,0 +1,1 @@
+"""Rewrites that keep the meaning: flatten, merge, simplify and lower."""

@@ -1,0 +1,138 @@
+"""Few, short boxes that cover each label's part of a partition, and nothing else.
+
+Each cell is grown until it would touch another label. The cheapest of those boxes that cover every cell are kept.
+"""
+
+import heapq
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from tree2rules.model.space import Literal, Region, Space, bits, mask_of
+from tree2rules.transform.regions import Budget, Index, OutOfBudget, uncovered
+
+# Up to this many cells, each is grown in every way. Beyond, only those that no box holds yet are.
+_THOROUGH_CELLS = 700
+_STEPS_PER_CELL = 3_000
+
+
+@dataclass(slots=True)
+class Prime:
+    """A box that cannot grow. `holds` and `touches` have a bit for each cell that lies in it, or meets it."""
+
+    region: Region
+    seed: int
+    size: int
+    holds: int
+    touches: int
+
+
+class Cover:
+    """`cells` are disjoint and fill the space. Each is one range or one set of categories on every fact."""
+
+    def __init__(self, space: Space, cells: Sequence[Region], labels: Sequence[Hashable]) -> None:
+        self._space, self._cells = space, cells
+        self._index = Index(space, cells)
+        self._meeting: dict[Literal, int] = {}
+        self.members: dict[Hashable, list[int]] = {}
+        for number, label in enumerate(labels):
+            self.members.setdefault(label, []).append(number)
+
+    def of(self, label: Hashable) -> list[Prime]:
+        own = mask_of(self.members[label], len(self._cells))
+        chosen = _cheapest(self._primes(self.members[label], self._index.all & ~own), own)
+        return self._without_redundant(chosen)
+
+    def _primes(self, seeds: list[int], others: int) -> list[Prime]:
+        primes: dict[frozenset[Literal], Prime] = {}
+        tried: set[frozenset[Literal]] = set()
+        held, thorough = 0, len(self._cells) <= _THOROUGH_CELLS
+        for seed in sorted(seeds, key=lambda seed: len(self._cells[seed])):
+            if held >> seed & 1 and not thorough:
+                continue
+            literals = [(literal, self._met(literal) & others) for literal in self._space.literals(self._cells[seed])]
+            weakest_first = sorted(literals, key=lambda pair: -pair[1].bit_count())
+            for order in (weakest_first, literals, literals[::-1]) if thorough else (weakest_first,):
+                needed = _needed(order, others)
+                if (key := frozenset(needed)) not in tried:
+                    tried.add(key)
+                    region = self._widened(needed, others)
+                    if (key := frozenset(region.items())) not in primes:
+                        size = len(self._space.literals(region))
+                        primes[key] = Prime(region, seed, size, self._index.inside(region), self._index.meeting(region))
+                        held |= primes[key].holds
+        return list(primes.values())
+
+    def _met(self, literal: Literal) -> int:
+        return self._index.on(literal[0]).meeting(literal[1])
+
+    def _widened(self, literals: list[Literal], others: int) -> Region:
+        region: Region = {}
+        for fact, mask in literals:
+            region[fact] = mask & region.get(fact, -1)
+        after = [others]
+        for literal in reversed(region.items()):
+            after.append(after[-1] & self._met(literal))
+        before = -1
+        for (fact, mask), rest in zip(list(region.items()), after[-2::-1], strict=True):
+            region[fact] = self._index.on(fact).widened(mask, before & rest)
+            before &= self._met((fact, region[fact]))
+        return {fact: mask for fact, mask in region.items() if mask != self._space[fact].domain}
+
+    def _without_redundant(self, primes: list[Prime]) -> list[Prime]:
+        """Drop each box whose cells the others cover, alone or together."""
+        holders: dict[int, int] = {}
+        touching: dict[int, list[Prime]] = {}
+        touched = [list(bits(prime.touches)) for prime in primes]
+        for prime, cells in zip(primes, touched, strict=True):
+            for cell in cells:
+                touching.setdefault(cell, []).append(prime)
+            for cell in bits(prime.holds):
+                holders[cell] = holders.get(cell, 0) + 1
+        kept = []
+        for prime, cells in sorted(zip(primes, touched, strict=True), key=lambda pair: (-pair[0].size, len(pair[1]))):
+            held = set(bits(prime.holds))
+            at_stake = [cell for cell in cells if holders[cell] == (cell in held)]
+            if all(self._covered(cell, [p.region for p in touching[cell] if p is not prime]) for cell in at_stake):
+                for cell in cells:
+                    touching[cell] = [other for other in touching[cell] if other is not prime]
+                    holders[cell] -= cell in held
+            else:
+                kept.append(prime)
+        return kept
+
+    def _covered(self, cell: int, regions: list[Region]) -> bool:
+        try:
+            pieces = uncovered(self._space, self._cells[cell], regions, Budget(_STEPS_PER_CELL))
+            return bool(regions) and next(pieces, None) is None
+        except OutOfBudget:
+            return False
+
+
+def _needed(literals: list[tuple[Literal, int]], others: int) -> list[Literal]:
+    """Drop literals in turn while the rest still keep out all `others`. Each comes with those that it lets in."""
+    after = [others]
+    for _, let_in in reversed(literals):
+        after.append(after[-1] & let_in)
+    needed, before = [], -1
+    for (literal, let_in), rest in zip(literals, after[-2::-1], strict=True):
+        if before & rest:
+            needed.append(literal)
+            before &= let_in
+    return needed
+
+
+def _cheapest(primes: list[Prime], wanted: int) -> list[Prime]:
+    """A greedy cover, by cells held per condition. A box's worth only falls, so stale entries are upper bounds."""
+    heap = [(-prime.holds.bit_count() / (prime.size + 0.5), number) for number, prime in enumerate(primes)]
+    heapq.heapify(heap)
+    chosen = []
+    while wanted:
+        _, number = heapq.heappop(heap)
+        prime = primes[number]
+        entry = (-(prime.holds & wanted).bit_count() / (prime.size + 0.5), number)
+        if entry[0] and (not heap or entry <= heap[0]):
+            chosen.append(prime)
+            wanted &= ~prime.holds
+        elif entry[0]:
+            heapq.heappush(heap, entry)
+    return chosen

@@ -1,0 +1,83 @@
+"""A tree as fewer, shorter rules that decide as it does on every input, in any order."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tree2rules.model.rules import Rule, RuleSet, Shares
+from tree2rules.model.space import Region, Space, bits
+from tree2rules.model.tree import Tree
+from tree2rules.model.values import Value
+from tree2rules.transform.cover import Cover
+from tree2rules.transform.flatten import leaf_regions, learned_rule_set, tree_space
+
+# The cover's time and memory grow with the square of its cells, so a larger tree is covered a part at a time.
+_LEAVES_PER_PART = 12_000
+_ELSEWHERE = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A rule that has no place or evidence yet. `leaves` are the tree's nodes that it meets."""
+
+    region: Region
+    value: Value
+    leaves: list[int]
+
+
+@dataclass(frozen=True)
+class Shortened:
+    tree: Tree
+    space: Space
+    drafts: list[Draft]
+    fallback: Value
+
+    def rule_set(self, order: Sequence[int] | None = None, seen: Sequence[Shares] | None = None) -> RuleSet:
+        """The drafts in `order`, then OTHERWISE. `seen` gives the evidence of each of those."""
+        tree = self.tree
+        drafts = self.drafts if order is None else [self.drafts[number] for number in order]
+        # Conditions stand in the order in which the tree first tests their facts, so the weightiest comes first.
+        rank = {fact: at for at, fact in enumerate(dict.fromkeys(node.fact for node in tree.nodes))}
+        parts = [(dict(sorted(d.region.items(), key=lambda item: rank[item[0]])), d.value) for d in drafts]
+        rules = [
+            Rule((self.space.box(region),), ((tree.target, value),), seen=None if seen is None else seen[at])
+            for at, (region, value) in enumerate([*parts, ({}, self.fallback)])
+        ]
+        return learned_rule_set(tree.inputs, rules, tree.meta)
+
+
+def shorten(tree: Tree) -> Shortened:
+    space = tree_space(tree)
+    drafts: list[Draft] = []
+    sizes: dict[Value, int] = {}
+    for nodes, cells, labels in _parts(tree, space):
+        cover = Cover(space, cells, labels)
+        for label in cover.members:
+            if (value := tree.nodes[nodes[cover.members[label][0]]].value) is not None and label is not _ELSEWHERE:
+                for prime in cover.of(label):
+                    drafts.append(Draft(prime.region, value, [nodes[cell] for cell in bits(prime.touches)]))
+                    sizes[value] = sizes.get(value, 0) + prime.size
+    # The class that takes the most to describe needs no description. On a tie, the commonest class goes last.
+    fallback = max(sizes, key=lambda value: (sizes[value], value == tree.nodes[0].value))
+    drafts = sorted((draft for draft in drafts if draft.value != fallback), key=lambda draft: -len(draft.leaves))
+    return Shortened(tree, space, drafts, fallback)
+
+
+def _parts(tree: Tree, space: Space) -> Iterator[tuple[list[int], list[Region], list[Hashable]]]:
+    """Runs of neighbouring leaves. In each, the subtrees that lie outside the run are single foreign cells."""
+    counts = [1] * len(tree.nodes)
+    for index, node in reversed(list(enumerate(tree.nodes))):
+        counts[index] = sum(counts[child] for _, child in node.branches) or 1
+    starts = [0] * len(tree.nodes)
+    for index, node in enumerate(tree.nodes):
+        start = starts[index]
+        for _, child in node.branches:
+            starts[child], start = start, start + counts[child]
+    length = -(-counts[0] // -(-counts[0] // _LEAVES_PER_PART))
+    for first in range(0, counts[0], length):
+
+        def elsewhere(index: int, first: int = first) -> bool:
+            return starts[index] >= first + length or starts[index] + counts[index] <= first
+
+        found = list(leaf_regions(tree, space, elsewhere))
+        labels: list[Hashable] = [_ELSEWHERE if elsewhere(index) else tree.nodes[index].value for index, _ in found]
+        yield [index for index, _ in found], [region for _, region in found], labels

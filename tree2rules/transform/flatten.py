@@ -1,0 +1,51 @@
+"""A tree to a rule set with one rule per leaf."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from tree2rules.model.rules import Condition, Input, Meta, Rule, RuleSet
+from tree2rules.model.space import Region, Space
+from tree2rules.model.tree import Tree
+
+
+def tree_space(tree: Tree) -> Space:
+    tests = (
+        Condition(node.fact, values) for node in tree.nodes if node.fact is not None for values, _ in node.branches
+    )
+    return Space.over(tree.inputs, tests)
+
+
+def leaf_regions(tree: Tree, space: Space, stop: Callable[[int], bool] | None = None) -> Iterator[tuple[int, Region]]:
+    """From left to right, each leaf that some input reaches, with the tests on each fact merged.
+
+    A node for which `stop` holds counts as a leaf.
+    """
+    pending: list[tuple[int, Region]] = [(0, {})]
+    while pending:
+        index, region = pending.pop()
+        node = tree.nodes[index]
+        if node.fact is None or (stop and stop(index)):
+            yield index, region
+            continue
+        axis = space[node.fact]
+        for values, child in reversed(node.branches):
+            if mask := axis.mask(values) & region.get(node.fact, -1):
+                pending.append((child, region if mask == axis.domain else {**region, node.fact: mask}))
+
+
+def flatten(tree: Tree) -> RuleSet:
+    space = tree_space(tree)
+    rules = []
+    for index, region in leaf_regions(tree, space):
+        leaf = tree.nodes[index]
+        assert leaf.value is not None
+        conclusions = ((tree.target, leaf.value),)
+        rules.append(Rule((space.box(region),), conclusions, seen=leaf.seen, probability=leaf.probability))
+    return learned_rule_set(tree.inputs, rules, tree.meta)
+
+
+def learned_rule_set(inputs: Iterable[Input], rules: Iterable[Rule], meta: Meta) -> RuleSet:
+    """Names the rules r1, r2 and so on, and declares only the inputs that matter."""
+    named = tuple(rule if rule.is_fallback else replace(rule, name=f"r{at}") for at, rule in enumerate(rules, 1))
+    tested = {condition.fact for rule in named for condition in rule.conditions()}
+    return RuleSet(tuple(i for i in inputs if i.name in tested or i.required), named, meta)

@@ -1,0 +1,82 @@
+"""Several files as one rule base, in which each file's declarations still hold for that file alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from tree2rules.model.rules import Box, Condition, Input, Rule, RuleSet
+
+# No rule can have this name. It marks an OTHERWISE that gained conditions, until it has been put in its place.
+_GUARDED_FALLBACK = ""
+
+
+def merge(files: Sequence[RuleSet]) -> RuleSet:
+    if len(files) == 1:
+        return files[0]
+    concluded = {fact for file in files for rule in file.rules for fact, _ in rule.conclusions}
+    readings: dict[str, list[Input]] = {}
+    for file in files:
+        for declared in file.inputs:
+            readings.setdefault(declared.name, []).append(declared)
+    # REQUIRED withholds every decision, so it can stay a declaration only if every file has it.
+    shared = {
+        name: first
+        for name, (first, *others) in readings.items()
+        if name not in concluded
+        and all(other == first for other in others)
+        and (not first.required or len(others) + 1 == len(files))
+    }
+    rules = [rule for file in files for rule in _folded(file, {i.name: i for i in file.inputs if i.name not in shared})]
+    inputs = [shared.get(name, Input(name, found[0].kind)) for name, found in readings.items() if name not in concluded]
+    return RuleSet(
+        tuple(inputs),
+        _with_distinct_names(_with_one_fallback(rules)),
+        meta=tuple(item for file in files for item in file.meta),
+        declared=any(file.declared for file in files),
+        folded=tuple(i for name, found in readings.items() if name not in shared for i in found),
+    )
+
+
+def _folded(file: RuleSet, own: Mapping[str, Input]) -> list[Rule]:
+    """The file's rules with its `own` declarations written into their conditions."""
+    guards = tuple(Condition(i.name, i.known) for i in own.values() if i.required)
+
+    def folded(box: Box) -> Box:
+        return (*(Condition(c.fact, own[c.fact].as_given(c.values)) if c.fact in own else c for c in box), *guards)
+
+    return [
+        replace(
+            rule,
+            boxes=tuple(map(folded, rule.boxes)),
+            name=_GUARDED_FALLBACK if rule.is_fallback and guards else rule.name,
+        )
+        for rule in file.rules
+    ]
+
+
+def _with_one_fallback(rules: list[Rule]) -> list[Rule]:
+    """Every OTHERWISE goes last, and loses the facts that an earlier one already concludes."""
+    ordered = [rule for rule in rules if not rule.is_fallback and rule.name != _GUARDED_FALLBACK]
+    settled: set[str] = set()
+    for rule in (rule for rule in rules if rule.is_fallback or rule.name == _GUARDED_FALLBACK):
+        conclusions = tuple(conclusion for conclusion in rule.conclusions if conclusion[0] not in settled)
+        if conclusions:
+            evidence = rule if conclusions[0] == rule.conclusions[0] else replace(rule, seen=None, probability=None)
+            ordered.append(replace(evidence, conclusions=conclusions, name=None))
+        if rule.is_fallback:
+            settled.update(fact for fact, _ in conclusions)
+    return ordered
+
+
+def _with_distinct_names(rules: list[Rule]) -> tuple[Rule, ...]:
+    """A name that an earlier file took gets its own file's name in front."""
+    taken: set[str] = set()
+    named = []
+    for rule in rules:
+        name = rule.name
+        while name in taken:
+            name = f"{PurePath(rule.file or 'file').stem}.{name}"
+        if name is not None:
+            taken.add(name)
+        named.append(rule if name == rule.name else replace(rule, name=name))
+    return tuple(named)
