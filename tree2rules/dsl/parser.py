@@ -12,8 +12,10 @@ from tree2rules.dsl.meaning import File
 from tree2rules.dsl.premises import tests_in
 from tree2rules.dsl.problems import Source, raise_problems
 from tree2rules.dsl.scope import Facts
-from tree2rules.model.rules import RuleSet
+from tree2rules.errors import closest
+from tree2rules.model.rules import Rule, RuleSet
 from tree2rules.model.text import name_text
+from tree2rules.model.values import Kind
 from tree2rules.transform.merge import merge
 
 
@@ -64,3 +66,26 @@ def _report_cycles(files: list[File], facts: Facts) -> None:
         source, token = needs[cycle[0]][cycle[1]]
         cause = "the rules form a cycle: " + " depends on ".join(map(name_text, cycle))
         source.report(token.start_pos, cause, "a fact cannot depend on itself; conclude a new fact instead")
+
+
+def parse_assertions(text: str, name: str, about: RuleSet) -> tuple[tuple[Rule, ...], dict[str, Kind]]:
+    """Rules that each stand alone as a claim about a rule base, and the type of every fact."""
+    facts = Facts({fact: kind for fact, kind in about.kinds.items() if kind is not Kind.ANY})
+    file = File(Source(name, text), facts)
+    file.declare_inputs()
+    file.note_conclusions()
+    file.infer_types()
+    rules = file.rule_set().rules
+    for statement in file.rules:
+        if statement.premise is None:
+            file.source.report(statement.start.start_pos, "each assertion stands alone, so none can be an OTHERWISE")
+        for token in statement.conclusions[::3]:
+            if name_of(token) not in about.decisions:
+                meant = closest(name_of(token), about.decisions)
+                fix = meant and f"did you mean {name_text(meant)}?"
+                file.source.report(token.start_pos, f"the rules do not conclude {token}", fix)
+    if not rules:
+        file.source.report(0, "there is no assertion here", "write one, such as: IF age < 18 THEN approve = false")
+    raise_problems(file.source)
+    tested = (condition.fact for rule in rules for condition in rule.conditions())
+    return rules, dict.fromkeys(tested, Kind.ANY) | about.kinds | facts.kinds

@@ -1,6 +1,6 @@
 """What the names in a file mean: its declared inputs, and the facts that any of the files concludes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lark import Token
 
@@ -46,14 +46,14 @@ class Scope:
             other = KIND_PHRASE[self.facts.kinds[name]]
             self.source.report(at, f"{name_text(name)} is {KIND_PHRASE[kind]} here, but {other} in an earlier file")
         values, also = self._members(name, kind, statement.type) if isinstance(statement.type, list) else (None, ())
-        self.declared[name] = Input(name, kind, values, also)
+        self.declared[name] = Input(name, kind, values, also, file=self.source.name, line=statement.name.line)
         self.declared_at[name] = statement.name
         if len(statement.options) > 1:
             self.source.report(statement.options[1].start_pos, "an input takes one DEFAULT or REQUIRED, not both")
         for option in statement.options[:1]:
             required = option.type == "REQUIRED"
             default = None if required else self.value(option, name, kind)
-            self.declared[name] = Input(name, kind, values, also, default, required)
+            self.declared[name] = replace(self.declared[name], default=default, required=required)
 
     def _declared_kind(self, declared: Token | list[list[Token]]) -> Kind | None:
         if isinstance(declared, list):

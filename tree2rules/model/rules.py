@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -25,6 +25,8 @@ class Input:
     also: tuple[tuple[Value, Value], ...] = ()
     default: Value | None = None
     required: bool = False
+    file: str | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         # The text groups spellings by their value, so only one order of them could be read back.
@@ -95,6 +97,9 @@ class Rule:
     def conditions(self) -> Iterator[Condition]:
         return (condition for box in self.boxes for condition in box)
 
+    def size(self, kinds: Mapping[str, Kind]) -> int:
+        return sum(size(condition.values, kinds[condition.fact]) for condition in self.conditions())
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -105,6 +110,17 @@ class Outcome:
     rule: Rule
     seen: Shares | None
     probability: Shares | None
+
+    @property
+    def predicts_an_amount(self) -> bool:
+        """Whether its SEEN is that of a regression rule."""
+        return not isinstance(self.value, str) and any(isinstance(key, str) for key, _ in self.seen or ())
+
+    @property
+    def rows_seen(self) -> float | None:
+        if self.seen is None:
+            return None
+        return dict(self.seen).get("rows") if self.predicts_an_amount else sum(count for _, count in self.seen)
 
 
 @dataclass(frozen=True)
@@ -191,6 +207,13 @@ class RuleSet:
     def final_facts(self) -> tuple[str, ...]:
         return tuple(fact for fact in self.decisions if fact not in self.tested)
 
+    def ancestors(self, fact: str) -> set[str]:
+        """The fact, and every input and fact that it depends on."""
+        found = {fact}
+        for name, decision in reversed(self.decisions.items()):
+            found.update(decision.tested if name in found else ())
+        return found
+
     def decision(self, fact: str | None = None) -> Decision:
         """The decision on `fact`, or else on the one fact that no rule tests."""
         if fact is None:
@@ -204,7 +227,7 @@ class RuleSet:
 
     @property
     def n_conditions(self) -> int:
-        return sum(size(c.values, self.kinds[c.fact]) for rule in self.rules for c in rule.conditions())
+        return sum(rule.size(self.kinds) for rule in self.rules)
 
     @property
     def n_listed_values(self) -> int:

@@ -186,10 +186,10 @@ class Space(dict[str, Axis]):
 
     @classmethod
     def of(cls, rules: RuleSet) -> Space:
-        space = cls.over(rules.inputs, (condition for rule in rules.rules for condition in rule.conditions()))
+        conditions = [condition for rule in rules.rules for condition in rule.conditions()]
+        space, sets = cls.over(rules.inputs, conditions), _sets_by_fact(conditions)
         for fact, decision in rules.decisions.items():
-            values = {float(v) if isinstance(v, int) and abs(v) > 2**53 else v for v in decision.values}
-            space[fact] = Axis(decision.kind, (), values, optional=not decision.has_fallback)
+            space[fact] = Axis(decision.kind, sets.get(fact, ()), decision.values, optional=not decision.has_fallback)
         return space
 
     def region(self, box: Box) -> Region | None:

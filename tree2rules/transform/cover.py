@@ -102,7 +102,8 @@ class Cover:
 
     def _covered(self, cell: int, regions: list[Region]) -> bool:
         try:
-            pieces = uncovered(self._space, self._cells[cell], regions, Budget(_STEPS_PER_CELL))
+            boxes = map(self._space.literals, regions)
+            pieces = uncovered(self._space, self._cells[cell], boxes, Budget(_STEPS_PER_CELL))
             return bool(regions) and next(pieces, None) is None
         except OutOfBudget:
             return False

@@ -1,7 +1,7 @@
 """Exact questions about regions: which ones meet, and what a set of them leaves uncovered."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from operator import or_
 
@@ -33,29 +33,70 @@ def meet(first: Region, second: Region) -> Region | None:
     return common
 
 
-def uncovered(space: Space, region: Region, others: Iterable[Region], budget: Budget) -> Iterator[Region]:
-    """Disjoint pieces that together are the part of `region` outside all `others`."""
-    boxes = _narrowed([space.literals(other) for other in others], region)
-    pending = [(region, boxes, region)]
+Accept = Callable[[Region], bool]
+
+
+def uncovered(
+    space: Space, region: Region, boxes: Iterable[list[Literal]], budget: Budget, accept: Accept | None = None
+) -> Iterator[Region]:
+    """Disjoint pieces that together are the part of `region` outside all `boxes`.
+
+    No piece is looked for inside a region that `accept` refuses.
+    """
+    pending = [(region, list(boxes), region)]
     while pending:
-        region, boxes, change = pending.pop()
-        boxes = boxes if change is region else _narrowed(boxes, change)
-        budget.spend(5 + sum(map(len, boxes)))
-        if not boxes:
+        region, before, change = pending.pop()
+        budget.spend(10 + len(before))
+        live = _narrowed(before, change)
+        if live is None or (accept and not accept(region)):
+            continue
+        if not live:
             yield region
             continue
-        shortest = min(boxes, key=len)
-        if not shortest:
+        # A box with one literal left forces its opposite.
+        forced: Region = {}
+        for fact, mask in (box[0] for box in live if len(box) == 1):
+            forced[fact] = forced.get(fact, region.get(fact, space[fact].domain)) & ~mask
+        if forced:
+            pending += [({**region, **forced}, live, forced)] if all(forced.values()) else []
             continue
-        fact, mask = shortest[0] if len(shortest) == 1 else _commonest(space, region, boxes)
+        budget.spend(len(live))
+        fact, mask = _commonest(space, live)
         within = region.get(fact, space[fact].domain)
-        # The side that leaves this box behind is the likelier to be free, so it is tried first.
-        for side in (within & ~mask,) if len(shortest) == 1 else (within & mask, within & ~mask):
-            pending.append(({**region, fact: side}, boxes, {fact: side}))
+        # The side that leaves those boxes behind is the likelier to be free, so it is tried first.
+        pending += [({**region, fact: side}, live, {fact: side}) for side in (within & mask, within & ~mask)]
 
 
-def _narrowed(boxes: list[list[Literal]], region: Region) -> list[list[Literal]]:
-    """The boxes that meet the region, without the literals that hold throughout it."""
+def grown(space: Space, region: Region, may_add: Accept, widen: bool = True) -> Region:
+    """The region without the bounds that it does not need, then stretched. `may_add` judges each slab to be added."""
+    region = dict(region)
+
+    def extend(fact: str, mask: int) -> bool:
+        slab = mask & ~region[fact]
+        if slab and not may_add({**region, fact: slab}):
+            return False
+        region[fact] |= mask
+        return True
+
+    def stretch(fact: str, cells: range) -> None:
+        bisect_left(cells, True, key=lambda cell: not extend(fact, hull(region[fact] | 1 << cell)))
+
+    for fact in reversed(list(region)):
+        if not extend(fact, space[fact].domain) and len(bounds := space[fact].bounds(region[fact])) == 2:
+            _ = extend(fact, bounds[0]) or extend(fact, bounds[1])
+    for fact in region if widen else ():
+        axis = space[fact]
+        if axis.is_line and region[fact] > MISSING:
+            low, high = span(region[fact])
+            stretch(fact, range(low - 1, 0, -1))
+            stretch(fact, range(high + 1, axis.n_cells))
+        for cell in bits(axis.domain & ~region[fact] & (MISSING if axis.is_line else -1)):
+            extend(fact, 1 << cell)
+    return {fact: mask for fact, mask in region.items() if mask != space[fact].domain}
+
+
+def _narrowed(boxes: list[list[Literal]], region: Region) -> list[list[Literal]] | None:
+    """The boxes that meet the region, without the literals that hold throughout it. None if one covers it."""
     kept = []
     for box in boxes:
         unsettled = []
@@ -68,11 +109,13 @@ def _narrowed(boxes: list[list[Literal]], region: Region) -> list[list[Literal]]
                     break
                 unsettled.append(literal)
         else:
+            if not unsettled:
+                return None
             kept.append(unsettled)
     return kept
 
 
-def _commonest(space: Space, region: Region, boxes: list[list[Literal]]) -> Literal:
+def _commonest(space: Space, boxes: list[list[Literal]]) -> Literal:
     """The literal that, with its opposite, stands in the most boxes, where short boxes count for more."""
     weights: dict[Literal, float] = {}
     for box in boxes:
@@ -196,3 +239,11 @@ def span(mask: int) -> tuple[int, int]:
     """The lowest and the highest cell of a mask, apart from "missing"."""
     inside = mask & ~MISSING
     return (inside & -inside).bit_length() - 1, inside.bit_length() - 1
+
+
+def hull(mask: int) -> int:
+    """The least range that holds a mask on a line."""
+    if mask <= MISSING:
+        return mask
+    low, high = span(mask)
+    return (2 << high) - (1 << low) | mask & MISSING

@@ -1,0 +1,122 @@
+"""Finds the inputs on which a rule base decides in a given way, following chains of facts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from tree2rules.model.rules import Box, Condition, Input, RuleSet
+from tree2rules.model.space import Axis, Region, Space
+from tree2rules.model.values import Kind, Value
+from tree2rules.transform.lower import list_plan
+from tree2rules.transform.regions import Accept, Budget
+from tree2rules.transform.rule_list import RuleList
+
+DEFAULT_STEPS = 3_000_000
+
+
+class Solver:
+    """Works on the values that rules see. Searches raise `OutOfBudget` when their budget is spent."""
+
+    def __init__(self, rules: RuleSet, space: Space | None = None) -> None:
+        self.space = space = space or Space.of(rules)
+        self.inputs = [declared.name for declared in rules.needed]
+        self.lists: dict[str, RuleList] = {}
+        for fact, decision in rules.decisions.items():
+            entries = [
+                (space.region(box), at, outcome.value)
+                for at, outcome in enumerate(decision.outcomes)
+                for box in outcome.rule.boxes
+            ]
+            self.lists[fact] = RuleList(space, entries if decision.has_fallback else [*entries, ({}, None, None)])
+
+    def where(
+        self,
+        fact: str,
+        outcomes: Iterable[int | None],
+        region: Region | None = None,
+        budget: Budget | None = None,
+    ) -> Iterator[Region]:
+        """Regions in which one of these outcomes decides the fact. None stands for no decision."""
+        return self.deciding(
+            fact, self.lists[fact].of_outcomes(outcomes), region or {}, budget or Budget(DEFAULT_STEPS)
+        )
+
+    def deciding(
+        self, fact: str, entries: int, region: Region, budget: Budget, skipped: int = 0, accept: Accept | None = None
+    ) -> Iterator[Region]:
+        """As `where`, for a set of the list's entries."""
+        for _, piece in self.lists[fact].pieces(entries, region, budget, skipped, accept):
+            yield from self.consistent(piece, budget, accept)
+
+    def consistent(self, region: Region, budget: Budget, accept: Accept | None = None) -> Iterator[Region]:
+        """The parts of a region, over inputs alone, in which the concluded facts take the values that it asks for."""
+        if region.keys().isdisjoint(self.lists):
+            yield region
+            return
+        depth = {fact: at for at, fact in enumerate(self.lists)}
+        pending: list[Iterator[tuple[int, Region]]] = [iter([(0, region)])]
+        while pending:
+            _, piece = next(pending[-1], (0, None))
+            if piece is None:
+                pending.pop()
+            elif facts := [fact for fact in piece if fact in depth]:
+                # The last fact first, since settling it can only ask more of earlier ones.
+                fact = max(facts, key=depth.__getitem__)
+                rest = {name: mask for name, mask in piece.items() if name != fact}
+                pending.append(self.lists[fact].pieces(self.giving(fact, piece[fact]), rest, budget, 0, accept))
+            else:
+                yield piece
+
+    def giving(self, fact: str, mask: int) -> int:
+        """The entries whose value lies in a mask."""
+        axis, entries = self.space[fact], self.lists[fact]
+        return sum(entries.giving(value) for value in (None, *axis.categories) if axis.cell(value) & mask)
+
+    def record(self, region: Region, near: Mapping[str, Value | None] | None = None) -> dict[str, Value | None]:
+        """A record in the region, with plain values and no gap that it does not need."""
+        near = near or {}
+        return {
+            name: self.space[name].example(region.get(name, self.space[name].domain), near.get(name))
+            for name in self.inputs
+        }
+
+
+class GivenSolver(Solver):
+    """Works on values as they are given, so gaps, unknown values and REQUIRED inputs all take part.
+
+    It can hold several rule bases, whose concluded facts it then keeps apart by their `prefix`.
+    """
+
+    def __init__(
+        self, bases: Mapping[str, RuleSet], kinds: Mapping[str, Kind] | None = None, also: Sequence[Condition] = ()
+    ) -> None:
+        """`bases` maps each prefix to its rules. `also` lists further conditions to cut the space by."""
+        arms: dict[str, list[tuple[Box, int | None]]] = {}
+        inputs = dict(kinds or {})
+        for prefix, rules in bases.items():
+            for declared in rules.needed:
+                if inputs.get(declared.name, Kind.ANY) is Kind.ANY:
+                    inputs[declared.name] = declared.kind
+        for prefix, rules in bases.items():
+            for fact, decision in rules.decisions.items():
+                plan = list_plan(rules, decision)
+                arms[prefix + fact] = [
+                    (
+                        tuple(Condition(prefix * (t.fact in rules.decisions) + t.fact, t.values) for t in arm.tests),
+                        arm.then if isinstance(arm.then, int) else None,
+                    )
+                    for arm in plan.arms
+                ]
+                arms[prefix + fact].append(((), plan.rest))
+        conditions = [*also, *(condition for found in arms.values() for box, _ in found for condition in box)]
+        self.space = Space.over((Input(name, kind) for name, kind in inputs.items()), conditions)
+        self.inputs = list(inputs)
+        self.lists = {}
+        for prefix, rules in bases.items():
+            for fact, decision in rules.decisions.items():
+                self.space[prefix + fact] = Axis(decision.kind, (), decision.values, optional=True)
+                entries = (
+                    (self.space.region(box), at, None if at is None else decision.outcomes[at].value)
+                    for box, at in arms[prefix + fact]
+                )
+                self.lists[prefix + fact] = RuleList(self.space, entries)
