@@ -1,0 +1,63 @@
+"""Moving between Arrow and NumPy. `pyarrow.array` and `pyarrow.scalar` import pandas, which a CSV must not wait for."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Arrow = Any
+"""An Arrow array, chunked or not."""
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+
+def strings(texts: Iterable[str]) -> Arrow:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.Array.from_buffers(
+        pa.string(), len(encoded), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    )
+
+
+def indexes(rows: NDArray[Any]) -> Arrow:
+    return pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows.astype(np.int64))])
+
+
+def to_numpy(array: Arrow, dtype: type, gap: float = 0) -> NDArray[Any]:
+    """A copy of an array of numbers or booleans, with `gap` for each null."""
+    if pa.types.is_boolean(array.type):
+        array = array.cast(pa.uint8())
+    stored = np.dtype(f"f{array.type.byte_width}" if pa.types.is_floating(array.type) else str(array.type))
+    values = np.empty(len(array), dtype)
+    start = 0
+    for chunk in array.chunks if isinstance(array, pa.ChunkedArray) else [array]:
+        if not len(chunk):
+            continue
+        part = values[start : start + len(chunk)]
+        part[:] = np.frombuffer(chunk.buffers()[1], stored, len(chunk), chunk.offset * stored.itemsize)
+        if chunk.null_count:
+            part[mask(chunk.is_null())] = gap
+        start += len(chunk)
+    return values
+
+
+def mask(flags: Arrow) -> Mask:
+    return to_numpy(flags, np.bool_)
+
+
+def matches(texts: Arrow, pattern: str) -> Mask:
+    """Which texts match a pattern as a whole."""
+    return mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def encode(array: Arrow) -> tuple[Codes, Arrow]:
+    """Each cell's index, or -1 for a null, and the distinct values in order of first appearance."""
+    encoded = array.dictionary_encode()
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    if not chunks:
+        return np.empty(0, np.int32), pa.nulls(0, array.type)
+    return to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]), np.int32, -1), chunks[-1].dictionary

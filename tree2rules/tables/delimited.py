@@ -1,0 +1,177 @@
+"""CSV, TSV and the like, parsed by Arrow into cells of text."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from tree2rules.errors import Error
+from tree2rules.tables.grid import Grid, counted, quoted
+from tree2rules.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_width
+from tree2rules.tables.options import ReadOptions
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_BYTES = 1 << 20
+_LONGEST_ROW = 1 << 26
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s')
+_NOT_A_ROW = re.compile(r"[\s,;|\x1a-]*|```|\(\d+ rows?( affected)?\)")
+_BLANKS = re.compile(rb'("[^"]*")|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|([ \t])[ \t]*')
+
+
+def delimited_grids(origin: str, chunks: Iterator[bytes], options: ReadOptions) -> Iterator[Grid]:
+    """One grid for each chunk of UTF-8, and at least one."""
+    first = next(chunks, b"")
+    sample = _sample(first)
+    if "\0" in sample[: sample.find("\n")]:
+        raise Error(f"{origin} is not a text table; if it is UTF-16, pass --encoding utf-16-le")
+    separator = options.delimiter or _find_separator(origin, sample)
+    rows, lengths = _sample_rows(sample, separator)
+    layout = find_layout(origin, rows, separator, options)
+    start = len(sample[: lengths[layout.skipped]].encode())
+    number = layout.skipped + 1
+    for block in _blocks(origin, chain([first], chunks), separator):
+        grid, read = _parse(block, start, layout, number)
+        yield grid
+        start, number = 0, number + read
+
+
+def _sample(chunk: bytes) -> str:
+    """The first whole lines."""
+    size = max(_SAMPLE_BYTES, 2 * chunk.find(b"\n"))
+    text = codecs.getincrementaldecoder("utf-8")().decode(chunk[:size])
+    return text if len(chunk) <= size else text[: max(text.rfind("\n"), text.rfind("\r")) + 1] or text
+
+
+def _sample_rows(sample: str, separator: str) -> tuple[list[Row], list[int]]:
+    """The first rows, and where in the sample each starts."""
+    lines = io.StringIO(sample, newline="")
+    rows, starts = [], [0]
+    try:
+        for row in islice(
+            csv.reader(iter(lines.readline, ""), delimiter=separator, skipinitialspace=True), SAMPLE_ROWS
+        ):
+            rows.append(row[:-1] if separator == " " and row and not row[-1] else row)
+            starts.append(lines.tell())
+    except csv.Error:
+        # A cell beyond the csv module's size limit only ends the sample.
+        pass
+    return rows, starts
+
+
+def _find_separator(origin: str, sample: str) -> str:
+    if hint := _EXCEL_HINT.match(sample):
+        return hint[1]
+    agreeing = {}
+    for separator in _SEPARATORS:
+        width, rows = usual_width(_sample_rows(sample, separator)[0]) if separator in sample else (0, 0)
+        if width > 1:
+            agreeing[separator] = rows
+    best = [separator for separator, rows in agreeing.items() if rows == max(agreeing.values())]
+    if len(best) > 1 and "\t" not in best:
+        raise Error(f"{origin} could be separated by {best[0]!r} or by {best[1]!r}; pass --separator")
+    return "\t" if "\t" in best else best[0] if best else ","
+
+
+def _blocks(origin: str, chunks: Iterable[bytes], separator: str) -> Iterator[bytes]:
+    """The chunks, cut anew so that each ends where a row does."""
+    pending = None
+    for chunk in chunks:
+        if pending is None:
+            pending = chunk
+            continue
+        end = _end_of_rows(pending, separator)
+        if end:
+            yield pending[:end]
+        elif len(pending) > _LONGEST_ROW:
+            raise Error(f"{origin} has a row of over {_LONGEST_ROW >> 20} MB; is a quote left open?")
+        pending = pending[end:] + chunk
+    yield pending or b""
+
+
+def _end_of_rows(data: bytes, separator: str) -> int:
+    """Where the last complete row ends."""
+    # A final CR may be the first half of a CRLF.
+    end = len(data) - data.endswith(b"\r")
+    if b'"' not in data:
+        return max(data.rfind(b"\n", 0, end), data.rfind(b"\r", 0, end)) + 1
+    # A quote opens a cell only at the cell's start; elsewhere it is an inch mark.
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    rows = rf'(?:(?:[^"\r\n]++|(?<={inside})"|"(?:[^"]++|"")*+")*+[\r\n])*+'
+    found = re.compile(rows.encode()).match(data, 0, end)
+    return found.end() if found else 0
+
+
+def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid, int]:
+    """The rows of a block from byte `start`, the first being row `number`, and how many rows that spans."""
+    if layout.notation.separator == " ":
+        block, start = _BLANKS.sub(lambda found: found[1] or (b" " if found[2] else b""), block[start:]), 0
+    if start == len(block):
+        return layout.grid([pa.chunked_array([], pa.string())] * len(layout.names), range(0)), 0
+    data = pa.py_buffer(block)[start:]
+    try:
+        table = _read(data, layout)
+        spanned = table.num_rows
+        labels: Any = range(number, number + spanned)
+    except pa.ArrowInvalid:
+        table, skipped = _read_with_care(data, layout, number)
+        spanned = table.num_rows + len(skipped)
+        labels = np.delete(np.arange(number, number + spanned), skipped)
+    grid = layout.grid(table.columns, labels)
+    _check_last_quote(grid, block)
+    return grid, spanned
+
+
+def _read(data: Any, layout: Layout, on_ragged: Any = None) -> Any:
+    # Arrow numbers its rows only on one thread, and takes no row longer than its block.
+    careful = {} if on_ragged is None else {"use_threads": False, "block_size": min(len(data) + 1, 1 << 30)}
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=layout.names, **careful),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.notation.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(layout.names, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
+    )
+
+
+def _read_with_care(data: Any, layout: Layout, number: int) -> tuple[Any, list[int]]:
+    """Read a block that Arrow refused: pass over lines that are no rows, and name the first real fault."""
+    codecs.decode(data, "utf-8")
+    skipped: list[int] = []
+    ragged: list[Any] = []
+
+    def on_ragged(row: Any) -> str:
+        if _NOT_A_ROW.fullmatch(row.text):
+            skipped.append(row.number - 1)
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    try:
+        return _read(data, layout, on_ragged), skipped
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise Error(f"{layout.origin} cannot be read as CSV: {str(error).splitlines()[0]}") from None
+    row = ragged[0]
+    found = f"{counted(row.actual_columns, 'cell')} where the table has {counted(row.expected_columns, 'column')}"
+    raise Error(f"{layout.origin}, row {number + row.number - 1}: {found}: {quoted(row.text)}")
+
+
+def _check_last_quote(grid: Grid, block: bytes) -> None:
+    """Arrow lets a quote that is never closed swallow the rest of the file."""
+    name = next(reversed(grid.columns))
+    last = (grid.columns[name][-1].as_py() or "") if len(grid) else ""
+    if ("\n" in last or "\r" in last) and block.endswith(b'"' + last.replace('"', '""').encode()):
+        raise grid.error(name, len(grid) - 1, f"a quote is never closed, before {quoted(last)}")

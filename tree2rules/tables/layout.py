@@ -1,0 +1,181 @@
+"""Finding the table in a sheet of text: below any title, without empty rows, and above any totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tree2rules.errors import Error
+from tree2rules.tables.arrays import Arrow, indexes, mask, matches
+from tree2rules.tables.grid import Grid, Notation, check_names, counted, quoted, tidy_text
+from tree2rules.tables.numbers import NumberReader, are_numbers, decimal_mark
+from tree2rules.tables.options import DEFAULTS, ReadOptions
+from tree2rules.tables.words import MISSING_VALUE, words_of
+
+SAMPLE_ROWS = 100
+Row = list[str]
+
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale?|totaal|合计|总计|合計|итого):?", re.IGNORECASE)
+_SUMMED_ROWS = 3
+_YEARS = range(1900, 2100)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The names of a table's columns, and how many rows come before its data."""
+
+    origin: str
+    names: tuple[str, ...]
+    skipped: int
+    notation: Notation
+    unnamed: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
+
+    def grid(self, columns: Iterable[Arrow], labels: object) -> Grid:
+        named = dict(zip(self.names, columns, strict=True))
+        return Grid(self.origin, named, labels, self.notation, self.unnamed, self.notes)
+
+
+def usual_width(rows: Iterable[Row]) -> tuple[int, int]:
+    """The commonest number of cells in a row, and how many rows have it. Of equals, the first wins unless it is 1."""
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths.items(), key=lambda item: (item[1], item[0] > 1), default=(0, 0))
+
+
+def find_layout(origin: str, rows: list[Row], separator: str | None, options: ReadOptions) -> Layout:
+    """The layout that a table's first rows show."""
+    width, _ = usual_width(rows)
+    if not width:
+        raise Error(f"{origin} is empty")
+    headless = options.header is False or (bool(options.names) and not options.header)
+    top = _first_row(rows, width, headless)
+    first = [tidy_text(cell) for cell in rows[top]]
+    body = [row for row in rows[top + 1 :] if len(row) == len(first)]
+    if options.names and len(options.names) != len(first):
+        raise Error(f"{origin} has {counted(len(first), 'column')}, but --names gives {len(options.names)}")
+    if not headless and options.header is None and _is_data(first, body):
+        shown = quoted((separator or ",").join(first))
+        raise Error(
+            f"{origin}, row {top + 1}: {shown} looks like data, not names; pass --no-header, --names or --header"
+        )
+    given = options.names or ([""] * len(first) if headless else first)
+    names = tuple(name or f"column{number}" for number, name in enumerate(given, 1))
+    check_names(origin, names, "rename one, or pass --no-header if the first row is data")
+    unnamed = frozenset(() if headless else (name for name, cell in zip(names, given, strict=True) if not cell))
+    has_header = not headless or tuple(first) == options.names
+    titles = [row for row in rows[:top] if _filled(row)]
+    notes = (
+        (f"skipped {counted(len(titles), 'row')} above the table, from {quoted(_filled(titles[0])[0])}",)
+        if titles
+        else ()
+    )
+    notation = Notation(separator, decimal_mark(body) if body else None)
+    return Layout(origin, names, top + has_header, notation, unnamed, notes)
+
+
+def _filled(row: Row) -> Row:
+    return [cell for cell in row if cell.strip()]
+
+
+def _first_row(rows: list[Row], width: int, headless: bool) -> int:
+    """The first row that is not blank, a title, or a remark on the export."""
+    full = [row for row in rows if len(row) == width]
+    used = sum(any(cell.strip() for cell in column) for column in zip(*full, strict=True))
+    for number, row in enumerate(rows):
+        filled = len(_filled(row))
+        if len(row) != width:
+            is_title = filled <= max(1, width // 2) or row[0].startswith("#") or row[0].rstrip().endswith(":")
+        else:
+            # A header of two columns may leave its saved index unnamed, and a row of data may have many gaps.
+            is_title = not headless and filled <= used // 2 and (used > 2 or bool(row[0].strip()))
+        if filled and not is_title:
+            return number
+    return next(number for number, row in enumerate(rows) if _filled(row))
+
+
+def _is_data(first: Row, body: list[Row]) -> bool:
+    """Whether a would-be header is more like the rows below it than unlike them."""
+    if not body:
+        return False
+    numeric = are_numbers(cell for row in (first, *body) for cell in row).reshape(len(body) + 1, -1)
+    numbered = [name for name, is_number in zip(first, numeric[0], strict=True) if is_number]
+    counting = len(numbered) > 1 and _count_up(numbered)
+    votes = 0
+    for name, cells, is_number in zip(first, zip(*body, strict=True), numeric.T, strict=True):
+        below = [cell.strip() for cell in cells]
+        if not name or name in MISSING_VALUE:
+            continue
+        if is_number[0]:
+            votes += not counting
+        elif name in below:
+            votes += 1
+        elif is_number[1:].mean() > 0.5 and not name[0].isdigit():
+            return False
+        elif len(set(below)) <= len(below) / 2:
+            votes -= 1
+    return votes > 0 and (bool(numbered) or votes > len(first) / 2)
+
+
+def _count_up(names: Sequence[str]) -> bool:
+    """Whether names run 0, 1, 2 as a frame's default ones do, or from year to year."""
+    start = int(names[0]) if names[0].isdecimal() else -1
+    return (start == 0 or start in _YEARS) and all(name == str(start + n) for n, name in enumerate(names))
+
+
+def data_rows(grids: Iterable[Grid]) -> Iterator[Grid]:
+    """The grids without their empty rows, and the last without its totals. At least one comes out."""
+    held = None
+    for grid in map(_without_empty_rows, grids):
+        if held is not None and len(held) and len(grid):
+            yield held
+        if held is None or len(grid):
+            held = grid
+    assert held is not None
+    if len(held) and _ends_in_totals(held):
+        held = held.take(np.arange(len(held) - 1)).noting(f"skipped row {held.labels[-1]}, which holds totals")
+    yield held
+
+
+def _without_empty_rows(grid: Grid) -> Grid:
+    # In a table of one column, an empty row is a missing value.
+    if len(grid.columns) == 1:
+        return grid
+    first = next(iter(grid.columns.values()))
+    suspects = pc.or_kleene(first.is_null(), pc.or_(pc.ends_with(first, " "), pc.ends_with(first, "-")))
+    empty = np.flatnonzero(mask(suspects))
+    for cells in grid.columns.values():
+        if len(empty):
+            empty = empty[~matches(cells.take(indexes(empty)), r"(?s).*[^\s-].*")]
+    if not len(empty):
+        return grid
+    return grid.take(np.delete(np.arange(len(grid)), empty))
+
+
+def _ends_in_totals(grid: Grid) -> bool:
+    last = {name: (cells[-1].as_py() or "").strip() for name, cells in grid.columns.items()}
+    filled = [name for name, cell in last.items() if cell and cell not in MISSING_VALUE]
+    if not filled or len(last) == 1:
+        return False
+    labelled = bool(_TOTAL.fullmatch(last[filled[0]]))
+    amounts = filled[labelled:]
+    if not are_numbers(last[name] for name in amounts).all():
+        return False
+    if labelled:
+        # "total" may be a category like any other, as in "partial" and "total".
+        alone = grid.columns[filled[0]].to_pylist().count(grid.columns[filled[0]][-1].as_py()) == 1
+        return alone and (len(filled) < len(last) or any(_last_over_rest(grid, name) > 0.99 for name in amounts))
+    unlabelled = filled[0] != next(iter(last)) and len(grid) > _SUMMED_ROWS and len(amounts) > 1
+    return unlabelled and all(abs(_last_over_rest(grid, name) - 1) < 1e-6 for name in amounts)
+
+
+def _last_over_rest(grid: Grid, name: str) -> float:
+    """A column's last number, as a share of the sum of those above it."""
+    assert grid.notation is not None
+    words = words_of(grid, name, None)
+    values = NumberReader(grid.notation, DEFAULTS).read(words).values
+    last = float(values[words.codes[-1]])
+    rest = float(np.nansum(values * words.counts)) - last
+    return last / rest if rest else 0.0

@@ -1,0 +1,81 @@
+"""Merging the spellings of a category that are plainly slips, and keeping apart those that may carry meaning."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from tree2rules.model.values import Kind, Value
+from tree2rules.tables.coding import coded, counts
+from tree2rules.tables.columns import Column
+from tree2rules.tables.grid import listed, quoted, tidy_text
+from tree2rules.tables.options import ReadOptions
+from tree2rules.tables.words import MISSING_TEXT
+
+_SHORT_WORDS = frozenset({"no", "on", "off", "ok", "all"})
+_WORD_LETTERS = 3
+
+
+def merge_spellings(column: Column, options: ReadOptions, from_file: bool) -> tuple[Column, tuple[str, ...]]:
+    """A text column with one category for each value, the other spellings in `also`, and notes on both."""
+    cells = [str(cell) for cell in column.categories or ()]
+    tidied = _tidied_in_file(cells, options) if from_file else {cell: tidy_text(cell) or cell for cell in cells}
+    uses = cache(lambda: dict(zip(cells, counts(column.values, len(cells)).tolist(), strict=True)))
+    spellings = _grouped(tidied, tidied.__getitem__)
+    values: dict[str, str] = {}
+    unclear: list[list[str]] = []
+    for group in _grouped(spellings, str.casefold).values():
+        if len(group) == 1 or column.name in options.keep_case:
+            continue
+        if column.name in options.merge_case or _are_slips(group):
+            values |= dict.fromkeys(group, max(group, key=lambda text: sum(uses()[cell] for cell in spellings[text])))
+        else:
+            unclear.append(group)
+    if not from_file:
+        # A frame's text is compared exactly when rules are applied, so a lone spelling must stay as it is.
+        lone = {text: found[0] for text, found in spellings.items() if len(found) == 1 and text not in values}
+        values |= lone
+    value_of = {cell: values.get(text, text) for cell, text in tidied.items()}
+    also = _other_spellings(spellings, value_of, from_file)
+    merged = coded(column.name, Kind.TEXT, column.values, [value_of.get(cell) for cell in cells])
+    return replace(merged, also=also), _notes(column.name, also, unclear)
+
+
+def _tidied_in_file(cells: Sequence[str], options: ReadOptions) -> dict[str, str]:
+    missing = {"", *(MISSING_TEXT if options.missing is None else options.missing)}
+    return {cell: text for cell in cells if (text := tidy_text(cell)) not in missing}
+
+
+def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(key(text), []).append(text)
+    return groups
+
+
+def _are_slips(group: Sequence[str]) -> bool:
+    """Whether these are one word in its everyday cases, unlike the symbols `Aa` and `aa`, or `mW` and `MW`."""
+    word = group[0].lower()
+    is_word = len(set(filter(str.isalpha, word))) >= _WORD_LETTERS or word in _SHORT_WORDS
+    return is_word and set(group) <= {word, word.upper(), word.title(), word.capitalize()}
+
+
+def _other_spellings(
+    spellings: dict[str, list[str]], value_of: dict[str, str], from_file: bool
+) -> tuple[tuple[Value, Value], ...]:
+    also: dict[Value, Value] = {}
+    for text, cells in spellings.items():
+        # Padding that a value always has is the file's layout, not a spelling.
+        written = [text] if from_file and len(cells) == 1 else [text, *cells] if from_file else cells
+        also |= {spelling: value_of[cells[0]] for spelling in written if spelling != value_of[cells[0]]}
+    return tuple(also.items())
+
+
+def _notes(name: str, also: Sequence[tuple[Value, Value]], unclear: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    notes = []
+    recased = [f"{quoted(old)} as {quoted(new)}" for old, new in also if tidy_text(str(old)) != new]
+    if recased:
+        notes.append(f"{name!r}: read {listed(recased)}; --keep-case {name!r} keeps them apart")
+    if unclear:
+        groups = listed([" / ".join(map(quoted, group)) for group in unclear])
+        notes.append(f"{name!r}: kept apart {groups}, which differ only in case; --merge-case {name!r} joins them")
+    return tuple(notes)
