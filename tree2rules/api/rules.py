@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -20,8 +21,14 @@ from tree2rules.transform.plans import Plans
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tree2rules.audit.diff import Difference
+    from tree2rules.audit.evaluate import Evaluation
+    from tree2rules.audit.findings import Findings
     from tree2rules.engine.batch import BatchEngine
+    from tree2rules.engine.consultation import Consultation
+    from tree2rules.engine.explanation import Explanation
     from tree2rules.tables.binding import Batch
+    from tree2rules.transform.solver import Solver
 
 
 class Rules:
@@ -144,6 +151,96 @@ class Rules:
             for name in names
         }
         return frames.frame(self.batch.results(rows.columns, rows.rows, probabilities), kept, frames.index_of(data))
+
+    @cached_property
+    def _solver(self) -> Solver:
+        from tree2rules.transform.solver import Solver
+
+        return Solver(self.model, self.plans.space)
+
+    def explain(
+        self,
+        record: Mapping[str, Any],
+        *,
+        fact: str | None = None,
+        why_not: Value | None = None,
+        fixed: Iterable[str] = (),
+    ) -> Explanation:
+        """Why the record gets its decision, why not another, and the smallest change that flips it."""
+        from tree2rules.engine.explanation import Case
+        from tree2rules.engine.flips import explain
+
+        case = Case(self.model, reference.given_values(self.model, record))
+        return explain(case, self._solver, fact, why_not, as_names(fixed))
+
+    def consult(self, goal: str | None = None, known: Mapping[str, Any] | None = None) -> Consultation:
+        """A session that asks only for the inputs that can still change the goal."""
+        from tree2rules.engine.consultation import Consultation
+        from tree2rules.transform.solver import GivenSolver
+
+        consultation = Consultation(self.model, GivenSolver({"": self.model}), self.decide, goal)
+        for name, value in (known or {}).items():
+            consultation.tell(name, value)
+        return consultation
+
+    def simplify(self) -> Rules:
+        """Shorter rules that decide the same on every input."""
+        from tree2rules.transform.simplify import simplify
+
+        return Rules(simplify(self.model))
+
+    def check(self, assertions: str | os.PathLike[str] | Iterable[PathText] = (), *, budget: float = 1) -> Findings:
+        """Faults and notes, with a verdict on each assertion. A string is rule text, and a Path a file of it."""
+        from tree2rules.audit.assertions import check_assertions
+        from tree2rules.audit.check import check
+        from tree2rules.audit.findings import Findings
+
+        claims = [assertions] if isinstance(assertions, str | os.PathLike) else assertions
+        texts = [("<assert>", claim) if isinstance(claim, str) else (str(claim), read_text(claim)) for claim in claims]
+        verdicts = list(check_assertions(self.model, texts, budget))
+        placed = self._placed()
+        return Findings((*check(placed.model, placed._solver, budget), *verdicts))
+
+    def _placed(self) -> Rules:
+        """The same rules with line numbers, which those that were never read from text lack."""
+        return self if all(rule.line for rule in self.model.rules) else parse(str(self))
+
+    def diff(self, new: Rules, data: Any = None, *, budget: float = 1, **reading: Any) -> Difference:
+        """Where `new` decides differently. With data, how many rows lie in each such region."""
+        from tree2rules.audit.diff import diff
+
+        if not isinstance(new, Rules):
+            raise Error(f"diff compares with other rules, not with {type(new).__name__}")
+        if data is None:
+            return diff(self.model, new.model, budget)
+        from tree2rules.audit.diff_rows import diff_on_rows
+
+        return diff_on_rows(self.batch, new.batch, data, read_options(reading), budget)
+
+    def evaluate(
+        self, data: Any, *, fact: str | None = None, target: str | None = None, by: str | None = None, **reading: Any
+    ) -> Evaluation:
+        """Errors overall, per rule and per value of `by`. The answers are in `target`, or the fact's own column."""
+        from tree2rules.audit.evaluate import evaluate
+
+        return evaluate(self.batch, data, read_options(reading), fact, target, by)
+
+    def report(self, data: Any = None, **options: Any) -> str:
+        """One offline HTML page. `options` are those of `evaluate`."""
+        from tree2rules.audit.report import report
+
+        return report(self.plans, self.check(), None if data is None else self.evaluate(data, **options))
+
+    def to_table(self, form: str = "markdown") -> str:
+        """A decision table, as "csv" or "markdown"."""
+        from tree2rules.audit.decision_table import decision_table
+
+        return decision_table(self.model, form)
+
+    def _repr_html_(self) -> str:
+        from tree2rules.audit.report import notebook_view
+
+        return notebook_view(self.model)
 
     def to_frame(self) -> pd.DataFrame:
         from tree2rules.api import frames

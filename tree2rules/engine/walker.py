@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tree2rules.jit import Kernel, workers
 from tree2rules.model.plan import Chain, Test
-from tree2rules.model.values import Categories, Ranges, Value
+from tree2rules.model.values import Categories, Ranges, Value, position
 from tree2rules.tables.columns import Column
 
 # Rows that walk together. Their steps do not wait on each other, and their values stay in the nearest cache.
@@ -135,6 +135,8 @@ class Walker:
         """From the column's codes to the plan's. The last entry serves -1, which is missing."""
         if column.categories is None:
             return None
+        if fact not in self._codes:
+            return np.array([*map(position, column.categories), np.nan])
         codes = self._codes[fact]
         return np.array([*(codes.get(value, _OTHER_CODE) for value in column.categories), _MISSING_CODE], np.float64)
 

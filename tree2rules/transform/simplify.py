@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
-from tree2rules.model.rules import Decision, Rule, RuleSet
+from tree2rules.model.rules import Condition, Decision, Rule, RuleSet
+from tree2rules.model.values import Categories, Kind
 from tree2rules.model.space import Region, Space, bits
 from tree2rules.transform.cover import Cover
 from tree2rules.transform.regions import Budget, OutOfBudget, uncovered
@@ -32,7 +33,22 @@ def simplify(rules: RuleSet) -> RuleSet:
             first = next(at for at, rule in enumerate(results) if rule is own[0])
             others = [rule for rule in results if rule.conclusions[0][0] != fact]
             results = [*others[:first], *cover, *others[first:]]
-    return _with_sound_evidence(rules, results)
+    simpler = _with_sound_evidence(rules, results)
+    tidied = _without_lost_values(simpler)
+    return simpler if tidied == simpler else simplify(tidied)
+
+
+def _without_lost_values(rules: RuleSet) -> RuleSet:
+    """No condition may go on naming a value that no rule concludes any more."""
+
+    def tidied(condition: Condition) -> Condition:
+        decision, values = rules.decisions.get(condition.fact), condition.values
+        if decision is None or decision.kind is not Kind.TEXT or not isinstance(values, Categories):
+            return condition
+        return Condition(condition.fact, replace(values, listed=values.listed.intersection(decision.values)))
+
+    boxes = (tuple(tuple(map(tidied, box)) for box in rule.boxes) for rule in rules.rules)
+    return replace(rules, rules=tuple(replace(rule, boxes=new) for rule, new in zip(rules.rules, boxes, strict=True)))
 
 
 def _size(rules: list[Rule], whole: RuleSet) -> tuple[int, int]:

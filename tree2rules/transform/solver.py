@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from tree2rules.model.plan import Test
 from tree2rules.model.rules import Box, Condition, Input, RuleSet
 from tree2rules.model.space import Axis, Region, Space
-from tree2rules.model.values import Kind, Value
+from tree2rules.model.values import Kind, Value, only_missing
 from tree2rules.transform.lower import list_plan
 from tree2rules.transform.regions import Accept, Budget
 from tree2rules.transform.rule_list import RuleList
@@ -93,16 +94,26 @@ class GivenSolver(Solver):
         """`bases` maps each prefix to its rules. `also` lists further conditions to cut the space by."""
         arms: dict[str, list[tuple[Box, int | None]]] = {}
         inputs = dict(kinds or {})
-        for prefix, rules in bases.items():
+        for rules in bases.values():
             for declared in rules.needed:
                 if inputs.get(declared.name, Kind.ANY) is Kind.ANY:
                     inputs[declared.name] = declared.kind
+
+        def condition(prefix: str, test: Test) -> Condition:
+            if test.fact in bases[prefix].decisions:
+                return Condition(prefix + test.fact, test.values)
+            if bases[prefix].kinds[test.fact] is inputs[test.fact]:
+                return Condition(test.fact, test.values)
+            # These rules only ask whether the input is missing, and others give it a type.
+            gap = only_missing(inputs[test.fact])
+            return Condition(test.fact, gap if test.values.missing else ~gap)
+
         for prefix, rules in bases.items():
             for fact, decision in rules.decisions.items():
                 plan = list_plan(rules, decision)
                 arms[prefix + fact] = [
                     (
-                        tuple(Condition(prefix * (t.fact in rules.decisions) + t.fact, t.values) for t in arm.tests),
+                        tuple(condition(prefix, test) for test in arm.tests),
                         arm.then if isinstance(arm.then, int) else None,
                     )
                     for arm in plan.arms

@@ -130,9 +130,20 @@ class _Trimmer:
     def _rebuilt(self, rule: Rule) -> Rule | None:
         pieces = [piece for piece in self._pieces[id(rule)] if not piece.dropped]
         boxes = tuple(self._box(piece) for piece in pieces)
+        if len(pieces) == 1 and self._takes_all_that_is_left(pieces[0]):
+            return replace(rule, boxes=((),), name=None)
         if not boxes or boxes == rule.boxes:
             return rule if boxes else None
         return replace(rule, boxes=boxes)
+
+    def _takes_all_that_is_left(self, piece: _Piece) -> bool:
+        """Whether the box is the last of its decisions, and no input gets past it."""
+        is_last = all(
+            entries.alive >> at + 1 == 1 << len(entries) - at - 2 and entries.outcomes[-1] is None
+            for entries, at in piece.entries
+            if piece.box
+        )
+        return bool(piece.box) and is_last and self._harmless(piece, {}, without_piece=False)
 
     def _box(self, piece: _Piece) -> Box:
         """The box as it was written, but for the facts whose tests changed or can be written shorter."""

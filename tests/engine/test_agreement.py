@@ -1,0 +1,42 @@
+"""On random chained rule bases, every way of deciding agrees with the reference loop."""
+
+import pickle
+
+import pandas as pd
+import pytest
+
+import tree2rules as t2r
+from tests.support.random_rules import every_record, rule_base
+from tree2rules.engine import reference
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_engine_batch_and_python_agree_with_the_reference(seed):
+    rules = rule_base(seed, awkward=seed % 2)
+    records = every_record(rules)
+    expected = []
+    for record in records:
+        given = reference.given_values(rules.model, record)
+        facts, outcomes = reference.run(rules.model, given)
+        row = {}
+        for fact, outcome in outcomes.items():
+            row |= {fact: facts[fact], f"{fact}_rule": outcome and outcome.name}
+        expected.append(row | {"assumed": reference.assumed(rules.model, given)})
+
+    assert [rules.decide(record) for record in records] == [{f: row[f] for f in rules.facts} for row in expected]
+    for style in ("plan", "rules"):
+        module = {}
+        exec(rules.compile("python", style=style), module)
+        assert [module["trace"](record) for record in records] == expected
+    results = rules.run(pd.DataFrame(records, dtype=object)).astype(object)
+    rows = results.where(results.notna(), None).to_dict("records")
+    assert rows == [row | {"assumed": bool(row["assumed"])} for row in expected]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_text_and_pickle_round_trip(seed):
+    rules = rule_base(seed, awkward=True)
+    again = t2r.parse(str(rules))
+    assert again == rules
+    assert str(again) == str(rules)
+    assert pickle.loads(pickle.dumps(rules)) == rules

@@ -1,0 +1,71 @@
+"""A policy, proven or refuted over all inputs as they are given."""
+
+from collections.abc import Iterator, Sequence
+
+from tree2rules.audit.allowance import Allowance
+from tree2rules.audit.findings import UNDECIDED, Finding
+from tree2rules.dsl.parser import parse_assertions
+from tree2rules.engine import reference
+from tree2rules.errors import Error, did_you_mean
+from tree2rules.model.rules import Rule, RuleSet
+from tree2rules.model.space import Region
+from tree2rules.model.text import box_text, conclusions_text, name_text, plain_text, value_text
+from tree2rules.model.values import Categories
+from tree2rules.transform.regions import Budget, OutOfBudget
+from tree2rules.transform.solver import GivenSolver
+
+
+def check_assertions(rules: RuleSet, texts: Sequence[tuple[str, str]], budget: float) -> Iterator[Finding]:
+    """`texts` pairs a file name with rules, each of which is a claim."""
+    for name, text in texts:
+        claims, kinds = parse_assertions(text, name, rules)
+        conditions = [condition for claim in claims for condition in claim.conditions()]
+        tested = {c.fact: kinds[c.fact] for c in conditions if c.fact not in rules.decisions}
+        solver = GivenSolver({"": rules}, tested, conditions)
+        for claim in claims:
+            _refuse_unknown_values(claim, rules)
+            premise = " OR ".join(box_text(box, kinds) for box in claim.boxes)
+            words = f"IF {premise} THEN {conclusions_text(claim.conclusions)}"
+            try:
+                with Allowance(budget, rules).question(1.0) as steps:
+                    yield _verdict(claim, words, rules, solver, steps)
+            except OutOfBudget:
+                yield Finding(UNDECIDED, f"the budget ran out on {words}; --budget 10 allows more", name, claim.line)
+
+
+def _refuse_unknown_values(claim: Rule, rules: RuleSet) -> None:
+    """A claim about a misspelt value would be proven about nothing."""
+    known = {i.name: [*i.values, *dict(i.also)] for i in rules.inputs if i.values is not None}
+    known |= {fact: list(decision.values) for fact, decision in rules.decisions.items()}
+    for condition in claim.conditions():
+        if isinstance(condition.values, Categories) and condition.fact in known:
+            for value in sorted(condition.values.listed.difference(known[condition.fact])):
+                if hint := did_you_mean(plain_text(value), map(plain_text, known[condition.fact])):
+                    raise Error(
+                        f"{claim.file}:{claim.line}: {value_text(value)} is not a value of {condition.fact!r}{hint}"
+                    )
+
+
+def _verdict(claim: Rule, words: str, rules: RuleSet, solver: GivenSolver, budget: Budget) -> Finding:
+    regions = [region for box in claim.boxes if (region := solver.space.region(box)) is not None]
+    for fact, value in claim.conclusions:
+        entries = solver.lists[fact]
+        others = entries.alive & ~entries.giving(value)
+        # A wrong decision is a more telling witness than a withheld one.
+        for wanted in (others & ~entries.giving(None), others & entries.giving(None)):
+            for region in regions:
+                allowed = solver.giving(fact, region.get(fact, -1))
+                if (found := next(solver.deciding(fact, wanted & allowed, region, budget), None)) is not None:
+                    return _refutation(claim, words, fact, rules, solver, found)
+    applies = any(next(solver.consistent(region, budget), None) is not None for region in regions)
+    return Finding("proven", words + ("" if applies else ", but no input meets its conditions"), claim.file, claim.line)
+
+
+def _refutation(claim: Rule, words: str, fact: str, rules: RuleSet, solver: GivenSolver, region: Region) -> Finding:
+    witness = solver.record(region)
+    outcome = reference.run(rules, witness)[1][fact]
+    result = f"{name_text(fact)} is not decided"
+    if outcome is not None:
+        result = f"rule {outcome.name} gives {name_text(fact)} = {value_text(outcome.value)}"
+    names = (outcome.name,) if outcome else ()
+    return Finding("refuted", f"{words} does not hold: {result}", claim.file, claim.line, fact, names, witness)

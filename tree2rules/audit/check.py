@@ -1,0 +1,171 @@
+"""Are these rules sound? Gaps and dead rules are faults. Overlaps, and what changes nothing, are notes."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+from tree2rules.audit.allowance import Allowance
+from tree2rules.audit.findings import UNDECIDED, Finding, Record
+from tree2rules.model.prose import counted
+from tree2rules.model.rules import Decision, Outcome, Rule, RuleSet
+from tree2rules.model.space import MISSING, Region, bits
+from tree2rules.model.text import condition_text, name_text, value_text
+from tree2rules.transform.regions import Budget, OutOfBudget
+from tree2rules.transform.solver import Solver
+
+_MOST_NAMED = 3
+Question = Callable[[Budget], Finding | None]
+
+
+def check(rules: RuleSet, solver: Solver, budget: float = 1) -> list[Finding]:
+    return _Checker(rules, solver, Allowance(budget, rules)).findings()
+
+
+def title(outcome: Outcome) -> str:
+    return "OTHERWISE" if outcome.rule.is_fallback else f"rule {outcome.name}"
+
+
+class _Checker:
+    def __init__(self, rules: RuleSet, solver: Solver, allowance: Allowance) -> None:
+        self._rules, self._solver, self._allowance = rules, solver, allowance
+        self._found: list[Finding] = []
+        self._undecided: dict[str, list[Rule]] = {}
+        self._places: dict[int, list[tuple[Decision, int]]] = {}
+        for decision in rules.decisions.values():
+            for at, outcome in enumerate(decision.outcomes):
+                self._places.setdefault(id(outcome.rule), []).append((decision, at))
+
+    def findings(self) -> list[Finding]:
+        """The questions about faults go first, so that they get the budget."""
+        rules = self._rules
+        for decision in rules.decisions.values():
+            if not decision.has_fallback:
+                self._ask("every input is decided", decision.outcomes[-1].rule, partial(self._gap, decision))
+        live = [rule for rule in rules.rules if not self._ask("it can fire", rule, partial(self._dead, rule))]
+        conditional = [rule for rule in live if not rule.is_fallback]
+        for rule in conditional:
+            for decision, at in self._places[id(rule)]:
+                self._ask("it overlaps another", rule, partial(self._overlap, decision, at))
+        for rule in conditional:
+            if not self._ask("it changes anything", rule, partial(self._redundant, rule)):
+                self._ask("its conditions are all needed", rule, partial(self._idle, rule))
+        unused = (i for i in rules.inputs if i.name not in rules.tested)
+        self._found += [Finding("unused", f"no rule tests {name_text(i.name)}", i.file, i.line, i.name) for i in unused]
+        for question, (first, *others) in self._undecided.items():
+            more = f", here and for {counted(len(others), 'more rule')}" if others else ""
+            message = f"the budget ran out before it was known whether {question}{more}; --budget 10 allows more"
+            self._found.append(Finding(UNDECIDED, message, first.file, first.line))
+        return sorted(
+            self._found, key=lambda finding: (finding.severity == "note", finding.file or "", finding.line or 0)
+        )
+
+    def _ask(self, whether: str, rule: Rule, question: Question) -> bool:
+        """True if the question led to a finding, or could not be answered."""
+        try:
+            with self._allowance.question() as budget:
+                finding = question(budget)
+        except OutOfBudget:
+            self._undecided.setdefault(whether, []).append(rule)
+            return True
+        self._found += [finding] if finding else []
+        return finding is not None
+
+    def _finding(
+        self, kind: str, message: str, rule: Rule, others: tuple[str, ...] = (), witness: Record | None = None
+    ) -> Finding:
+        decision, at = self._places[id(rule)][0]
+        outcome = decision.outcomes[at]
+        return Finding(
+            kind, f"{title(outcome)} {message}", rule.file, rule.line, decision.fact, (outcome.name, *others), witness
+        )
+
+    def _gap(self, decision: Decision, budget: Budget) -> Finding | None:
+        solver = self._solver
+        region = next(solver.where(decision.fact, [None], {}, budget), None)
+        if region is None:
+            return None
+        complete = {name: solver.space[name].present for name in solver.inputs}
+        plain = (
+            next(solver.where(decision.fact, [None], complete, budget), None) if MISSING in region.values() else region
+        )
+        which = "some inputs" if plain is not None else "some inputs with missing or unknown values"
+        rule, witness = decision.outcomes[-1].rule, solver.record(region if plain is None else plain)
+        message = f"no rule decides {name_text(decision.fact)} for {which}; add a rule or an OTHERWISE"
+        return Finding("gap", message, rule.file, rule.line, decision.fact, (), witness)
+
+    def _dead(self, rule: Rule, budget: Budget) -> Finding | None:
+        solver, places = self._solver, self._places[id(rule)]
+        if any(next(solver.where(decision.fact, [at], {}, budget), None) is not None for decision, at in places):
+            return None
+        regions = [region for box in rule.boxes if (region := solver.space.region(box)) is not None]
+        match = next((found for region in regions for found in solver.consistent(region, budget)), None)
+        if match is None:
+            chained = any(condition.fact in solver.lists for condition in rule.conditions())
+            cause = "no input leads to the facts that it tests" if chained else "its conditions contradict each other"
+            return self._finding("dead", f"can never fire: {cause}", rule)
+        decision, at = places[0]
+        winners = (name for region in regions for name, _ in self._winners(decision, at, region, -1, budget))
+        names = tuple(dict.fromkeys(islice(winners, _MOST_NAMED)))
+        message = f"can never fire: earlier rules cover it, such as rule {', '.join(names)}"
+        return self._finding("dead", message, rule, names, solver.record(match))
+
+    def _winners(
+        self, decision: Decision, at: int, region: Region, among: int, budget: Budget
+    ) -> Iterator[tuple[str, Region]]:
+        """The earlier outcomes, `among` some entries, that decide part of a region, each with such a part."""
+        entries = self._solver.lists[decision.fact]
+        for other in bits(entries.meeting(region) & among):
+            index = entries.outcomes[other]
+            if index is None or index >= at:
+                return
+            found = next(self._solver.deciding(decision.fact, 1 << other, region, budget), None)
+            if found is not None:
+                yield decision.outcomes[index].name, found
+
+    def _own_entries(self, decision: Decision, at: int) -> list[int]:
+        return list(bits(self._solver.lists[decision.fact].of_outcomes([at])))
+
+    def _overlap(self, decision: Decision, at: int, budget: Budget) -> Finding | None:
+        entries, outcome = self._solver.lists[decision.fact], decision.outcomes[at]
+        for own in self._own_entries(decision, at):
+            for name, region in self._winners(
+                decision, at, entries.regions[own], ~entries.giving(outcome.value), budget
+            ):
+                message = f"overlaps rule {name}, which comes first, so only their order keeps"
+                message += f" {name_text(decision.fact)} from being {value_text(outcome.value)} there"
+                return self._finding("overlap", message, outcome.rule, (name,), self._solver.record(region))
+        return None
+
+    def _matters(self, rule: Rule, region: Region, without_rule: bool, budget: Budget) -> bool:
+        """Whether a later rule with another value would decide somewhere in the region."""
+        for decision, at in self._places[id(rule)]:
+            entries = self._solver.lists[decision.fact]
+            own = entries.of_outcomes([at])
+            rivals = entries.rivals_after(own.bit_length() - 1)
+            if next(self._solver.deciding(decision.fact, rivals, region, budget, own * without_rule), None) is not None:
+                return True
+        return False
+
+    def _redundant(self, rule: Rule, budget: Budget) -> Finding | None:
+        regions = (region for box in rule.boxes if (region := self._solver.space.region(box)) is not None)
+        if any(self._matters(rule, region, True, budget) for region in regions):
+            return None
+        return self._finding("redundant", "changes nothing: without it, every input is decided the same", rule)
+
+    def _idle(self, rule: Rule, budget: Budget) -> Finding | None:
+        """The conditions that could each go from every box that has them."""
+        space, needed = self._solver.space, set()
+        for box in rule.boxes:
+            masks = [(condition.fact, space[condition.fact].mask(condition.values)) for condition in box]
+            for at, (fact, mask) in enumerate(masks):
+                budget.spend(len(masks))
+                gained = {fact: space[fact].domain & ~mask}
+                for name, other in masks[:at] + masks[at + 1 :]:
+                    gained[name] = other & gained.get(name, -1)
+                if all(gained.values()) and self._matters(rule, gained, False, budget):
+                    needed.add(box[at])
+        idle = [condition_text(c, self._rules.kinds) for c in dict.fromkeys(rule.conditions()) if c not in needed]
+        if not idle:
+            return None
+        which = idle[0] if len(idle) == 1 else f"any one of {'; '.join(idle)}"
+        return self._finding("idle", f"decides the same without {which}", rule)

@@ -1,0 +1,69 @@
+"""What `check` reports."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tree2rules.model.prose import counted
+from tree2rules.model.text import name_text, value_text
+from tree2rules.model.values import Value
+
+Record = dict[str, Value | None]
+
+FAULTS = ("gap", "dead", "refuted")
+UNDECIDED = "undecided"
+
+
+def record_text(record: Mapping[str, Value | None]) -> str:
+    parts = (f"{name_text(n)} {'is' if value is None else '='} {value_text(value)}" for n, value in record.items())
+    return ", ".join(parts) or "any input"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`kind` is a fault (gap, dead, refuted), undecided, proven, or a note (overlap, redundant, idle, unused).
+
+    `rules` names the rules concerned, the one on `line` first.
+    """
+
+    kind: str
+    message: str
+    file: str | None
+    line: int | None
+    fact: str | None = None
+    rules: tuple[str, ...] = ()
+    witness: Record | None = None
+
+    @property
+    def severity(self) -> str:
+        return "fault" if self.kind in FAULTS else self.kind if self.kind in (UNDECIDED, "proven") else "note"
+
+    def __str__(self) -> str:
+        example = "" if self.witness is None else f"\n  for example: {record_text(self.witness)}"
+        return f"{self.file}:{self.line}: {self.severity}: {self.message}{example}"
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    findings: tuple[Finding, ...]
+
+    def count(self, severity: str) -> int:
+        return sum(finding.severity == severity for finding in self.findings)
+
+    @property
+    def ok(self) -> bool:
+        """True if it is proven that there is no fault."""
+        return not self.count("fault") and not self.count(UNDECIDED)
+
+    @property
+    def verdict(self) -> str:
+        if self.count("fault"):
+            return counted(self.count("fault"), "fault")
+        return UNDECIDED if self.count(UNDECIDED) else "no faults"
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self.findings), f"{self.verdict}, {counted(self.count('note'), 'note')}"])
+
+    def to_dict(self) -> dict[str, Any]:
+        findings = [{"severity": finding.severity, **asdict(finding)} for finding in self.findings]
+        return {"ok": self.ok, "verdict": self.verdict, "findings": findings}

@@ -1,0 +1,160 @@
+"""Backward chaining: from a goal, ask only for the inputs that can still change it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from tree2rules.engine.explanation import Case, Explanation
+from tree2rules.engine.record import Decider
+from tree2rules.engine.reference import Facts, given_value
+from tree2rules.errors import Error, did_you_mean
+from tree2rules.model.rules import Input, Outcome, RuleSet
+from tree2rules.model.space import Region, bits
+from tree2rules.model.text import box_text, name_text, value_text
+from tree2rules.model.values import Value
+from tree2rules.transform.regions import Budget, OutOfBudget
+from tree2rules.transform.solver import Solver
+
+_STEPS = 500_000
+_MOST_WITNESSES = 40
+_MOST_VALUES_TRIED = 8
+
+
+class Consultation:
+    """Read `question`, call `answer`, and repeat until `question` is None. Then `result` holds the goal's value."""
+
+    def __init__(self, rules: RuleSet, solver: Solver, decide: Decider, goal: str | None) -> None:
+        self.goal = rules.decision(goal).fact
+        self._rules, self._solver, self._decide = rules, solver, decide
+        self._inputs = {declared.name: declared for declared in rules.inputs}
+        self._answers: Facts = {}
+        self._question: list[Input | None] = []
+
+    @property
+    def answers(self) -> Facts:
+        return dict(self._answers)
+
+    @property
+    def question(self) -> Input | None:
+        """The input to ask for next, with its `name`, `kind` and `values`."""
+        if not self._question:
+            name = self._most_useful()
+            self._question.append(None if name is None else self._inputs[name])
+        return self._question[0]
+
+    def answer(self, value: Any) -> None:
+        """Answer the current question. None means unknown."""
+        if self.question is None:
+            raise Error("there is no question left to answer")
+        self.tell(self.question.name, value)
+
+    def tell(self, name: str, value: Any) -> None:
+        """Give an input without being asked, or correct an answer."""
+        if name not in self._inputs:
+            raise Error(f"{name!r} is not an input of these rules{did_you_mean(name, self._inputs)}")
+        self._answers[name] = given_value(self._inputs[name], value)
+        self._question.clear()
+
+    @property
+    def result(self) -> Value | None:
+        return self.explain().facts[self.goal]
+
+    def explain(self) -> Explanation:
+        """The steps that settled the goal, without the facts that the answers leave open."""
+        if self.question is not None:
+            raise Error(f"{self.goal!r} is not settled yet; {self.question.name!r} can still change it")
+        given = {name: self._answers.get(name) for name in self._solver.inputs}
+        facts = [fact for fact in self._rules.ancestors(self.goal) if fact in self._rules.decisions]
+        left_open = {fact for fact in facts if fact != self.goal and not self._is_settled(fact)}
+        case = Case(self._rules, given, unasked=(given.keys() - self._answers.keys()) | left_open)
+        return case.explanation(
+            {fact for fact in facts if fact == self.goal or case.facts[fact] is not None} - left_open
+        )
+
+    def why(self) -> str:
+        """The rules that the current question serves, from the one that tests it up to the goal."""
+        if self.question is None:
+            return "Nothing more is needed."
+        name, lines = self.question.name, []
+        needed = self._rules.ancestors(self.goal)
+        while name != self.goal and (user := next(self._users(name, needed), None)):
+            name, outcome = user
+            premise = " OR ".join(box_text(box, self._rules.kinds) for box in outcome.rule.boxes)
+            lines.append(f"rule {outcome.name}: IF {premise} THEN {name_text(name)} = {value_text(outcome.value)}")
+            lines += [f"  because {value_text(outcome.rule.because)}"] if outcome.rule.because else []
+        return "\n".join(lines) or f"{name_text(name)} is REQUIRED: without it there is no decision."
+
+    def _users(self, name: str, needed: set[str]) -> Iterator[tuple[str, Outcome]]:
+        """The rules that test a fact and that the answers have not ruled out."""
+        for fact, decision in self._rules.decisions.items():
+            if fact in needed and name in decision.tested:
+                entries = self._solver.lists[fact]
+                for at, region in entries.candidates(entries.alive, self._known(), Budget(10 * len(entries) + _STEPS)):
+                    index = entries.outcomes[at]
+                    if index is not None and name in entries.regions[at]:
+                        with suppress(OutOfBudget):
+                            if next(self._solver.consistent(region, Budget(_STEPS)), None) is not None:
+                                yield fact, decision.outcomes[index]
+
+    def _known(self) -> Region:
+        space = self._solver.space
+        return {name: space[name].cell(value) for name, value in self._answers.items() if name in space}
+
+    def _witness(self, fact: str, entries: int, budget: Budget) -> Facts | None:
+        """A whole record that agrees with the answers, and in which one of these entries decides the fact."""
+        region = next(self._solver.deciding(fact, entries, self._known(), budget), None)
+        return None if region is None else self._solver.record(region) | self._answers
+
+    def _rival_records(self, fact: str, budget: Budget) -> tuple[Facts, Facts] | None:
+        """Two ways to complete the answers that give the fact different values, if there are any."""
+        entries, first = self._solver.lists[fact], self._solver.record({}) | self._answers
+        second = self._witness(fact, entries.alive & ~entries.giving(self._decide(first)[fact]), budget)
+        return None if second is None else (first, second)
+
+    def _is_settled(self, fact: str) -> bool:
+        with suppress(OutOfBudget):
+            return self._rival_records(fact, Budget(_STEPS)) is None
+        return False
+
+    def _most_useful(self) -> str | None:
+        """The input that alone changes the goal in the most of the cases that are still possible."""
+        unasked = [name for name in self._solver.inputs if name not in self._answers]
+        budget = Budget(_STEPS)
+        try:
+            rivals = self._rival_records(self.goal, budget)
+        except OutOfBudget:
+            relevant = self._rules.ancestors(self.goal)
+            return next((name for name in unasked if name in relevant or self._inputs[name].required), None)
+        if rivals is None:
+            return None
+        votes: Counter[str] = Counter({self._pivot(*rivals, unasked): 1})
+        with suppress(OutOfBudget):
+            for record, weight in islice(self._likely_cases(budget), _MOST_WITNESSES):
+                votes.update({name: weight for name in unasked if self._changes_goal(record, name)})
+        return max(unasked, key=votes.__getitem__)
+
+    def _pivot(self, record: Facts, other: Facts, unasked: list[str]) -> str:
+        """On the way from one record to the other, the input at which the goal changes."""
+        start = self._decide(record)[self.goal]
+        return next(
+            name for name in unasked if self._decide(record := record | {name: other[name]})[self.goal] != start
+        )
+
+    def _likely_cases(self, budget: Budget) -> Iterator[tuple[Facts, int]]:
+        """A record for each of the goal's rules that can still decide, weighted by the rows that it has SEEN."""
+        entries, outcomes = self._solver.lists[self.goal], self._rules.decisions[self.goal].outcomes
+        weights = {}
+        for at in bits(entries.meeting(self._known())):
+            if (index := entries.outcomes[at]) is not None:
+                weights[at] = 2 + int(outcomes[index].rows_seen or 0)
+        for at in sorted(weights, key=weights.__getitem__, reverse=True):
+            if (record := self._witness(self.goal, 1 << at, budget)) is not None:
+                yield record, weights[at]
+
+    def _changes_goal(self, record: Facts, name: str) -> bool:
+        axis, start = self._solver.space[name], self._decide(record)[self.goal]
+        cells = {*range(1, axis.n_cells, -(-axis.n_cells // _MOST_VALUES_TRIED)), axis.n_cells - 1}
+        values = (axis.example(1 << cell) for cell in cells)
+        return any(self._decide(record | {name: value})[self.goal] != start for value in values)
