@@ -1,0 +1,239 @@
+"""scikit-learn estimators that predict with the rules that they learn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tree2rules.api.learning import Job
+from tree2rules.api.trees import simplification
+from tree2rules.engine.batch import probabilities
+from tree2rules.errors import Error, import_extra
+from tree2rules.interop.labels import label_of
+from tree2rules.learners.problem import Problem, pose
+from tree2rules.model.outputs import require_probabilities
+from tree2rules.model.values import Kind, Value
+from tree2rules.tables.binding import bind_frame
+from tree2rules.tables.columns import Column
+from tree2rules.transform.plans import Detail
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.model_selection import check_cv
+    from sklearn.utils.validation import check_is_fitted
+
+    from tree2rules.interop import sklearn_data
+except ImportError:
+    # `from tree2rules import *` names the estimators, so only making one may fail.
+    BaseEstimator = type("Missing", (), {"__new__": lambda *_, **__: import_extra("sklearn", "sklearn")})
+    ClassifierMixin = RegressorMixin = type("Mixin", (), {})
+
+
+class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _level(self) -> str:
+        """An option of `compact` outweighs the default."""
+        shaped = self.max_rules is not None or self.price is not None
+        return simplification(None if shaped and self.simplify == "none" else self.simplify, self.max_rules, self.price)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, task: str) -> None:
+        level = self._level()
+        frame = sklearn_data.features(self, X, reset=True)
+        values = sklearn_data.targets(self, y, frame, classes=task == "classification")
+        names = list(frame.columns)
+        target, table = sklearn_data.target_name(y, names), frame.copy(deep=False)
+        table[target] = values
+        keywords = self._keywords(names) | {"task": task, "sample_weight": sample_weight}
+        job = Job.of(table, target, keywords, tidy=False)
+        if self.cv is not None and not isinstance(self.cv, Integral):
+            job = replace(job, options=replace(job.options, folds=self._folds(job, frame, values, sample_weight)))
+        tree = job.grow(self._ordered(job.problem, values))
+        self.rules_ = tree.to_rules(level, max_rules=self.max_rules, price=self.price)
+        self.feature_importances_ = tree.learned("feature_importances_").importances()
+
+    def _keywords(self, names: list[str]) -> dict[str, Any]:
+        keywords = self.get_params(deep=False)
+        for name in ("simplify", "max_rules", "price", "cv"):
+            del keywords[name]
+        if isinstance(self.cv, Integral):
+            keywords["folds"] = self.cv
+        if self.categorical is not None and not isinstance(self.categorical, str):
+            by_position: dict[Any, str] = dict(enumerate(names))
+            chosen = self.categorical if isinstance(self.categorical, Iterable) else [self.categorical]
+            keywords["categorical"] = [by_position.get(column, column) for column in chosen]
+        return keywords
+
+    def _folds(self, job: Job, frame: Any, values: NDArray[Any], sample_weight: Any) -> list[tuple[Any, Any]]:
+        """The splits of `cv`, as positions among the rows that have weight."""
+        numbers = Column("row", Kind.NUMBER, np.arange(len(frame), dtype=np.float64))
+        kept = pose(replace(job.table, features=(numbers,)), job.options, sample_weight).features[0].values
+        with sklearn_data.as_errors():
+            splits = list(check_cv(self.cv).split(frame, values))
+        return [(np.flatnonzero(np.isin(kept, train)), np.flatnonzero(np.isin(kept, test))) for train, test in splits]
+
+    def _ordered(self, problem: Problem, values: NDArray[Any]) -> Problem:
+        return problem
+
+    def _outcomes(self, X: Any, detail: Detail) -> NDArray[np.int32]:
+        """For each row, the index of the rule that decides it."""
+        check_is_fitted(self, "rules_")
+        model = self.rules_.model
+        frame = sklearn_data.features(self, X, reset=False, only=self.rules_.inputs)
+        outcomes = self.rules_.batch.outcomes(bind_frame(frame, model.needed), len(frame), detail)
+        found = outcomes[model.decision().fact]
+        if found.min(initial=0) < 0:
+            row = int(found.argmin())
+            raise Error(f"no rule decides row {row} of X; with strict=True, a gap or an unknown value has no answer")
+        return found
+
+    def _conclusions(self) -> list[Value]:
+        return [outcome.value for outcome in self.rules_.model.decision().outcomes]
+
+
+class _NoProbabilities(Error, AttributeError):
+    """scikit-learn asks `hasattr` whether an estimator gives probabilities."""
+
+
+class _UnlessExact:
+    """A method that rules without PROBABILITY do not have."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, estimator: Any, owner: type) -> Callable[..., Any]:
+        try:
+            require_probabilities(estimator is None or estimator.simplify != "exact")
+        except Error as error:
+            raise _NoProbabilities(*error.args) from None
+        return self._method.__get__(estimator, owner)
+
+
+class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
+    """A classifier whose model is `rules_`. The parameters are those of `learn`, with `cv` for `folds`."""
+
+    def __init__(
+        self,
+        algorithm: str = "c45",
+        *,
+        simplify: str = "none",
+        max_rules: int | None = None,
+        price: float | None = None,
+        prune: str | None = None,
+        max_depth: int | None = None,
+        min_leaf: int | None = None,
+        min_gain: float = 0.0,
+        early_stop: bool = False,
+        confidence: float | None = None,
+        raising: bool = True,
+        alpha: float | None = None,
+        cv: Any = None,
+        validation_fraction: float = 0.25,
+        bins: int | None = None,
+        class_weight: Any = None,
+        categorical: Any = None,
+        strict: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.algorithm = algorithm
+        self.simplify = simplify
+        self.max_rules = max_rules
+        self.price = price
+        self.prune = prune
+        self.max_depth = max_depth
+        self.min_leaf = min_leaf
+        self.min_gain = min_gain
+        self.early_stop = early_stop
+        self.confidence = confidence
+        self.raising = raising
+        self.alpha = alpha
+        self.cv = cv
+        self.validation_fraction = validation_fraction
+        self.bins = bins
+        self.class_weight = class_weight
+        self.categorical = categorical
+        self.strict = strict
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._learn(X, y, sample_weight, "classification")
+        return self
+
+    def _ordered(self, problem: Problem, values: NDArray[Any]) -> Problem:
+        """The first class wins a tie, so they must stand as in `classes_` for `predict` to match `predict_proba`."""
+        self.classes_ = sklearn_data.sorted_classes(values)
+        places = self._places()
+        if len(places) != len(self.classes_):
+            raise Error("y has labels that rules cannot tell apart, such as two times on one day; make them text")
+        moves = np.array([places[label] for label in problem.classes], np.int32)
+        return replace(problem, y=moves[problem.y], classes=tuple(sorted(problem.classes, key=places.__getitem__)))
+
+    def _places(self) -> dict[Value, int]:
+        return {label_of("y", label): at for at, label in enumerate(self.classes_)}
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        outcomes, places = self._outcomes(X, "value"), self._places()
+        return self.classes_[[places[label] for label in self._conclusions()]][outcomes]
+
+    @_UnlessExact
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The deciding rule's PROBABILITY, with a column for each of `classes_`."""
+        outcomes, places = self._outcomes(X, "rule"), self._places()
+        decision = self.rules_.model.decision()
+        require_probabilities(decision.classes)
+        table = np.zeros((len(decision.outcomes), len(places)))
+        table[:, [places[label] for label in decision.classes]] = probabilities(decision)[:-1]
+        return table.take(outcomes, axis=0)
+
+
+class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
+    """A CART regressor whose model is `rules_`. The parameters are those of `learn`, with `cv` for `folds`."""
+
+    def __init__(
+        self,
+        *,
+        simplify: str = "none",
+        max_rules: int | None = None,
+        price: float | None = None,
+        prune: str | None = None,
+        max_depth: int | None = None,
+        min_leaf: int | None = None,
+        min_gain: float = 0.0,
+        early_stop: bool = False,
+        alpha: float | None = None,
+        cv: Any = None,
+        validation_fraction: float = 0.25,
+        categorical: Any = None,
+        strict: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.simplify = simplify
+        self.max_rules = max_rules
+        self.price = price
+        self.prune = prune
+        self.max_depth = max_depth
+        self.min_leaf = min_leaf
+        self.min_gain = min_gain
+        self.early_stop = early_stop
+        self.alpha = alpha
+        self.cv = cv
+        self.validation_fraction = validation_fraction
+        self.categorical = categorical
+        self.strict = strict
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._learn(X, y, sample_weight, "regression")
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        outcomes = self._outcomes(X, "value")
+        return np.array(self._conclusions(), dtype=np.float64)[outcomes]
