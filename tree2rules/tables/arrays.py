@@ -32,7 +32,7 @@ def to_numpy(array: Arrow, dtype: type, gap: float = 0) -> NDArray[Any]:
     if pa.types.is_boolean(array.type):
         array = array.cast(pa.uint8())
     stored = np.dtype(f"f{array.type.byte_width}" if pa.types.is_floating(array.type) else str(array.type))
-    values = np.empty(len(array), dtype)
+    values: NDArray[Any] = np.empty(len(array), dtype)
     start = 0
     for chunk in array.chunks if isinstance(array, pa.ChunkedArray) else [array]:
         if not len(chunk):
@@ -56,8 +56,22 @@ def matches(texts: Arrow, pattern: str) -> Mask:
 
 def encode(array: Arrow) -> tuple[Codes, Arrow]:
     """Each cell's index, or -1 for a null, and the distinct values in order of first appearance."""
-    encoded = array.dictionary_encode()
+    if isinstance(array, pa.ChunkedArray) and pa.types.is_dictionary(array.type):
+        codes, distinct = _codes(array.unify_dictionaries())
+        return (codes, distinct) if _appear_in_order(codes, len(distinct)) else encode(array.cast(distinct.type))
+    return _codes(array.dictionary_encode())
+
+
+def _codes(encoded: Arrow) -> tuple[Codes, Arrow]:
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     if not chunks:
-        return np.empty(0, np.int32), pa.nulls(0, array.type)
+        return np.empty(0, np.int32), pa.nulls(0, encoded.type.value_type)
     return to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]), np.int32, -1), chunks[-1].dictionary
+
+
+def _appear_in_order(codes: Codes, size: int) -> bool:
+    """Whether every code is used, and first used after all lower ones."""
+    if not size or not len(codes):
+        return not size
+    highest = np.maximum.accumulate(codes[: np.argmax(codes == size - 1) + 1])
+    return bool(highest[-1] == size - 1 and np.diff(highest, prepend=-1).max() <= 1)

@@ -56,7 +56,7 @@ class DateReader:
 
     def read(self, words: Words) -> Reading:
         days = self._by_order(words)
-        resembles = ~np.isnan(days).all(axis=1)
+        resembles = (~np.isnan(days)).sum(axis=1) > 0
         if self._format is not None:
             formatted = self._by_format(words, self._format)
             evident = np.where((days == days[:, :1]).all(axis=1), days[:, 0], np.nan)

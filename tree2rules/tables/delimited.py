@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -25,8 +26,11 @@ _NOT_A_ROW = re.compile(r"[\s,;|\x1a-]*|```|\(\d+ rows?( affected)?\)")
 _BLANKS = re.compile(rb'("[^"]*")|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|([ \t])[ \t]*')
 
 
-def delimited_grids(origin: str, chunks: Iterator[bytes], options: ReadOptions) -> Iterator[Grid]:
-    """One grid for each chunk of UTF-8, and at least one."""
+def delimited_grids(origin: str, chunks: Iterator[bytes], options: ReadOptions, shortcuts: bool) -> Iterator[Grid]:
+    """One grid for each chunk of UTF-8, and at least one.
+
+    With `shortcuts`, some columns are converted or encoded as they are parsed, which spares making text of them.
+    """
     first = next(chunks, b"")
     sample = _sample(first)
     if "\0" in sample[: sample.find("\n")]:
@@ -34,6 +38,8 @@ def delimited_grids(origin: str, chunks: Iterator[bytes], options: ReadOptions) 
     separator = options.delimiter or _find_separator(origin, sample)
     rows, lengths = _sample_rows(sample, separator)
     layout = find_layout(origin, rows, separator, options)
+    if not shortcuts:
+        layout = replace(layout, shortcuts=())
     start = len(sample[: lengths[layout.skipped]].encode())
     number = layout.skipped + 1
     for block in _blocks(origin, chain([first], chunks), separator):
@@ -116,10 +122,12 @@ def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid,
         return layout.grid([pa.chunked_array([], pa.string())] * len(layout.names), range(0)), 0
     data = pa.py_buffer(block)[start:]
     try:
-        table = _read(data, layout)
+        table = _read(data, layout, block.find(b'"') >= 0)
         spanned = table.num_rows
         labels: Any = range(number, number + spanned)
     except pa.ArrowInvalid:
+        if layout.shortcuts:
+            return _parse(block, start, replace(layout, shortcuts=()), number)
         table, skipped = _read_with_care(data, layout, number)
         spanned = table.num_rows + len(skipped)
         labels = np.delete(np.arange(number, number + spanned), skipped)
@@ -128,21 +136,20 @@ def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid,
     return grid, spanned
 
 
-def _read(data: Any, layout: Layout, on_ragged: Any = None) -> Any:
+def _read(data: Any, layout: Layout, has_quotes: bool, on_ragged: Any = None) -> Any:
     # Arrow numbers its rows only on one thread, and takes no row longer than its block.
     careful = {} if on_ragged is None else {"use_threads": False, "block_size": min(len(data) + 1, 1 << 30)}
+    types = dict.fromkeys(layout.names, pa.string()) | dict(layout.shortcuts)
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=layout.names, **careful),
         pyarrow.csv.ParseOptions(
             delimiter=layout.notation.separator,
-            newlines_in_values=True,
+            newlines_in_values=has_quotes,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(layout.names, pa.string()), null_values=[""], strings_can_be_null=True
-        ),
+        pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
     )
 
 
@@ -160,7 +167,7 @@ def _read_with_care(data: Any, layout: Layout, number: int) -> tuple[Any, list[i
         return "error"
 
     try:
-        return _read(data, layout, on_ragged), skipped
+        return _read(data, layout, True, on_ragged), skipped
     except pa.ArrowInvalid as error:
         if not ragged:
             raise Error(f"{layout.origin} cannot be read as CSV: {str(error).splitlines()[0]}") from None
@@ -172,6 +179,7 @@ def _read_with_care(data: Any, layout: Layout, number: int) -> tuple[Any, list[i
 def _check_last_quote(grid: Grid, block: bytes) -> None:
     """Arrow lets a quote that is never closed swallow the rest of the file."""
     name = next(reversed(grid.columns))
-    last = (grid.columns[name][-1].as_py() or "") if len(grid) else ""
-    if ("\n" in last or "\r" in last) and block.endswith(b'"' + last.replace('"', '""').encode()):
+    last = str(grid.columns[name][-1].as_py()) if len(grid) else ""
+    unclosed = b'"' + last.replace('"', '""').encode()
+    if ("\n" in last or "\r" in last) and block[-len(unclosed) :] == unclosed:
         raise grid.error(name, len(grid) - 1, f"a quote is never closed, before {quoted(last)}")

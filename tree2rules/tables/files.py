@@ -5,12 +5,14 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import os
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -41,53 +43,63 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _Request:
+    options: ReadOptions
+    whole: bool = False
+    shortcuts: bool = False
+
+
 def is_path(data: object) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def whole_grid(data: Any, options: ReadOptions) -> Grid:
-    """All of a file or a frame."""
-    (grid,) = file_grids(data, options, whole=True) if is_path(data) else [frame_grid(data)]
+def whole_grid(data: Any, options: ReadOptions, shortcuts: bool = False) -> Grid:
+    """All of a file or a frame. For speed, `shortcuts` lets some of a file's columns come in other types than text."""
+    shortcuts = shortcuts and options.decimal is None and options.date_format is None
+    (grid,) = _opened(data, _Request(options, whole=True, shortcuts=shortcuts)) if is_path(data) else [frame_grid(data)]
     return grid
 
 
-def file_grids(
-    path: Any, options: ReadOptions, whole: bool = False, progress: Progress | None = None
-) -> Iterator[Grid]:
-    """A file's rows in runs of bounded size, or in one if `whole`. There is always at least one."""
+def file_grids(path: Any, options: ReadOptions, progress: Progress | None = None) -> Iterator[Grid]:
+    """A file's rows in runs of bounded size. There is always at least one."""
+    return _opened(path, _Request(options), progress)
+
+
+def _opened(path: Any, request: _Request, progress: Progress | None = None) -> Iterator[Grid]:
     piped = path == "-"
     origin = "standard input" if piped else os.fspath(path)
     try:
         with ExitStack() as stack:
             file = sys.stdin.buffer if piped else stack.enter_context(Path(path).expanduser().open("rb"))
             size = 0 if piped else os.fstat(file.fileno()).st_size
-            for grid in _grids(origin, file, options, whole):
+            for grid in _grids(origin, file, request):
                 if progress is not None and size:
                     progress(min(file.tell() / size, 1.0))
                 yield grid
     except UnicodeError as error:
-        encoding = getattr(error, "encoding", options.encoding)
+        encoding = getattr(error, "encoding", request.options.encoding)
         raise Error(f"{origin} is not {encoding} text; name its encoding, as in --encoding cp1252 or gbk") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise Error(f"cannot read {origin}: {reason}") from None
 
 
-def _grids(origin: str, file: Any, options: ReadOptions, whole: bool) -> Iterator[Grid]:
+def _grids(origin: str, file: Any, request: _Request) -> Iterator[Grid]:
     if not hasattr(file, "peek"):
         file = io.BufferedReader(file)
     magic = file.peek(8)
     if magic.startswith((_ZIP, _OLD_EXCEL, _PARQUET)) and not file.seekable():
         file = io.BytesIO(file.read())
     if magic.startswith(_PARQUET):
-        return _parquet_grids(origin, file, whole)
+        return _parquet_grids(origin, file, request.whole)
     member = _only_member(origin, file) if magic.startswith(_ZIP) else None
     if member is None and magic.startswith((_ZIP, _OLD_EXCEL)):
-        return data_rows(workbook_grids(origin, file, options))
-    if options.sheet is not None:
+        return data_rows(workbook_grids(origin, file, request.options))
+    if request.options.sheet is not None:
         raise Error(f"{origin} is not a workbook, so --sheet does not apply")
     unpack = next((unpack for start, unpack in _UNPACKERS.items() if magic.startswith(start)), None)
-    return _text_grids(origin, member or (unpack(file) if unpack else file), options, whole)
+    return _text_grids(origin, member or (unpack(file) if unpack else file), request)
 
 
 def _only_member(origin: str, file: IO[bytes]) -> IO[bytes] | None:
@@ -121,30 +133,44 @@ def _parquet_grids(origin: str, file: IO[bytes], whole: bool) -> Iterator[Grid]:
         start += table.num_rows
 
 
-def _text_grids(origin: str, file: IO[bytes], options: ReadOptions, whole: bool) -> Iterator[Grid]:
-    chunks = iter(file.read if whole else partial(file.read, CHUNK_BYTES), b"")
+def _text_grids(origin: str, file: IO[bytes], request: _Request) -> Iterator[Grid]:
+    options = request.options
+    chunks = iter([_contents(file)]) if request.whole else iter(partial(file.read, CHUNK_BYTES), b"")
     first = next(chunks, b"")
     encoding = codecs.lookup(options.encoding or _encoding(origin, first)).name
     chunks = chain([first], chunks)
     if encoding != "utf-8":
         chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))
-    first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+    first = next(chunks, b"")
+    if first[:3] == codecs.BOM_UTF8:
+        first = first[3:]
     chunks = chain([first], chunks)
     if first[:80].lstrip(b"[ \t\r\n").startswith((b'{"', b"{ ", b"{\n", b"{\r")):
         grids = record_grids(origin, chunks, options)
     else:
-        grids = data_rows(delimited_grids(origin, chunks, options))
+        grids = data_rows(delimited_grids(origin, chunks, options, request.shortcuts))
     guessed = options.encoding is None and not encoding.startswith("utf")
     for grid in grids:
         yield grid.noting(f"read as {encoding} text; --encoding changes that") if guessed else grid
+
+
+def _contents(file: IO[bytes]) -> Any:
+    """All the bytes. A large plain file is mapped, since copying it costs a third as much as parsing it."""
+    on_disk = isinstance(getattr(file, "raw", None), io.FileIO) and file.seekable() and not file.tell()
+    if on_disk and os.fstat(file.fileno()).st_size > CHUNK_BYTES:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return file.read()
 
 
 def _encoding(origin: str, chunk: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # A sample that ends inside a character fits no encoding.
-    sample = chunk if len(chunk) < CHUNK_BYTES else chunk[: chunk.rfind(b"\n", 0, CHUNK_BYTES)]
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
+    sample = (
+        chunk if len(chunk) < CHUNK_BYTES else chunk[: max(chunk.rfind(end, 0, CHUNK_BYTES) for end in (b"\n", b"\r"))]
+    )
+    matches = from_bytes(bytes(sample), cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    if not matches:
         raise Error(f"{origin} is not text in a usual encoding; pass --encoding")
-    return match.encoding
+    # The ranking is by how much the text looks like prose, which can put valid UTF-8 second.
+    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding

@@ -114,7 +114,7 @@ def _from_pandas(name: str, series: Any) -> Column:
     if pd.api.types.infer_dtype(cells, skipna=True) == "string":
         codes, values = pd.factorize(cells)
         return _from_distinct(name, codes.astype(np.int32), values)
-    return _from_objects(name, np.where(pd.isna(cells), None, cells).tolist())  # type: ignore[call-overload]
+    return _from_objects(name, [None if gap else cell for cell, gap in zip(cells, pd.isna(cells), strict=True)])
 
 
 def _from_numpy(name: str, values: NDArray[Any]) -> Column:

@@ -18,6 +18,7 @@ from tree2rules.tables.arrays import indexes
 MAX_COLUMNS = 100_000
 _QUOTED_LENGTH = 60
 _LISTED = 8
+_FULL_WIDTH = str.maketrans({chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ class Grid:
         if name in self.columns:
             return name
         # Case is all that tells `t` from `T`.
-        if self.notation is not None and len(name) > 2:
+        if self.notation is not None and len(name) > 1:
             alike = [other for other in self.columns if other.casefold() == tidy_text(name).casefold()]
             if len(alike) == 1 and alike[0] not in taken:
                 return alike[0]
@@ -92,6 +93,11 @@ def tidy_text(cell: str) -> str:
     if cell[:1] == " " and len(text) > 1 and text[0] == text[-1] == '"':
         text = text[1:-1].replace('""', '"').strip()
     return unicodedata.normalize("NFC", text)
+
+
+def narrowed(text: str) -> str:
+    """With ASCII for the full-width forms that East Asian keyboards type. NFKC would also turn 10² into 102."""
+    return text.translate(_FULL_WIDTH)
 
 
 def quoted(value: object) -> str:

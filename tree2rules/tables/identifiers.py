@@ -25,9 +25,9 @@ def is_empty(column: Column) -> bool:
     return bool(np.isnan(column.values[0]) and np.isnan(column.values).all())
 
 
-def why_useless(column: Column, unnamed: bool) -> str | None:
+def why_useless(column: Column, saved_index: bool) -> str | None:
     """What the column is, if it should be left out of learning."""
-    if (unnamed or _ID_NAME.fullmatch(column.name)) and _names_each_row(column):
+    if (saved_index or _ID_NAME.fullmatch(column.name)) and _names_each_row(column):
         return "a row identifier"
     if column.kind is not Kind.TEXT or len(texts := column.categories or ()) < _TELLING_ROWS:
         return None

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tree2rules.errors import Error
-from tree2rules.tables.arrays import Arrow, indexes, mask, matches
+from tree2rules.tables.arrays import Arrow, indexes, mask, strings
 from tree2rules.tables.grid import Grid, Notation, check_names, counted, quoted, tidy_text
 from tree2rules.tables.numbers import NumberReader, are_numbers, decimal_mark
 from tree2rules.tables.options import DEFAULTS, ReadOptions
@@ -19,7 +22,9 @@ SAMPLE_ROWS = 100
 Row = list[str]
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale?|totaal|合计|总计|合計|итого):?", re.IGNORECASE)
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?|")
 _SUMMED_ROWS = 3
+_REPEATS = 4
 _YEARS = range(1900, 2100)
 
 
@@ -33,6 +38,8 @@ class Layout:
     notation: Notation
     unnamed: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
+    shortcuts: tuple[tuple[str, Any], ...] = ()
+    """Columns that look like plain decimals or repeated words, each with the Arrow type that holds them best."""
 
     def grid(self, columns: Iterable[Arrow], labels: object) -> Grid:
         named = dict(zip(self.names, columns, strict=True))
@@ -54,26 +61,55 @@ def find_layout(origin: str, rows: list[Row], separator: str | None, options: Re
     top = _first_row(rows, width, headless)
     first = [tidy_text(cell) for cell in rows[top]]
     body = [row for row in rows[top + 1 :] if len(row) == len(first)]
+    if not headless and options.header is None and _is_data(first, body):
+        found = f"{quoted((separator or ',').join(first))} looks like data, not names"
+        raise Error(f"{origin}, row {top + 1}: {found}; pass --no-header, --names or --header")
+    names, unnamed = _names(origin, first, headless, options)
+    skipped = top + (not headless or tuple(first) == options.names)
+    notes = _title_notes(rows[:top])
+    if not headless and rows[skipped : skipped + 1] == body[:1] and _has_units(body):
+        skipped, body = skipped + 1, body[1:]
+        notes += (f"skipped row {skipped}, which holds units",)
+    notation = Notation(separator, decimal_mark(body) if body else None)
+    shortcuts = ((name, _shortcut(cells, notation)) for name, *cells in zip(names, *body, strict=True))
+    return Layout(origin, names, skipped, notation, unnamed, notes, tuple(pair for pair in shortcuts if pair[1]))
+
+
+def _names(origin: str, first: Row, headless: bool, options: ReadOptions) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The columns' names, and those of them that stand in for a blank in the header."""
     if options.names and len(options.names) != len(first):
         raise Error(f"{origin} has {counted(len(first), 'column')}, but --names gives {len(options.names)}")
-    if not headless and options.header is None and _is_data(first, body):
-        shown = quoted((separator or ",").join(first))
-        raise Error(
-            f"{origin}, row {top + 1}: {shown} looks like data, not names; pass --no-header, --names or --header"
-        )
     given = options.names or ([""] * len(first) if headless else first)
     names = tuple(name or f"column{number}" for number, name in enumerate(given, 1))
     check_names(origin, names, "rename one, or pass --no-header if the first row is data")
-    unnamed = frozenset(() if headless else (name for name, cell in zip(names, given, strict=True) if not cell))
-    has_header = not headless or tuple(first) == options.names
-    titles = [row for row in rows[:top] if _filled(row)]
-    notes = (
-        (f"skipped {counted(len(titles), 'row')} above the table, from {quoted(_filled(titles[0])[0])}",)
-        if titles
-        else ()
-    )
-    notation = Notation(separator, decimal_mark(body) if body else None)
-    return Layout(origin, names, top + has_header, notation, unnamed, notes)
+    return names, frozenset(() if headless else set(names) - set(given))
+
+
+def _title_notes(rows: list[Row]) -> tuple[str, ...]:
+    titles = [cells[0] for cells in map(_filled, rows) if cells]
+    return (f"skipped {counted(len(titles), 'row')} above the table, from {quoted(titles[0])}",) if titles else ()
+
+
+def _shortcut(cells: Sequence[str], notation: Notation) -> Any:
+    distinct = set(cells)
+    if (
+        notation.decimal == "."
+        and any("." in cell for cell in distinct)
+        and all(map(_PLAIN_NUMBER.fullmatch, distinct))
+    ):
+        return pa.float64()
+    words = any(cell[:1].isalpha() and cell not in MISSING_VALUE for cell in distinct)
+    return pa.dictionary(pa.int32(), pa.string()) if words and len(distinct) <= len(cells) / 2 else None
+
+
+def _has_units(body: list[Row]) -> bool:
+    """Whether the first row has words over several columns of numbers, and nothing else."""
+    if len(body) < 2 or len(units := _filled(body[0])) < 2:
+        return False
+    if any(map(str.isdecimal, "".join(units))) or all(unit.strip() in MISSING_VALUE for unit in units):
+        return False
+    below = (_filled(cells) for unit, *cells in zip(*body, strict=True) if unit.strip())
+    return all(cells and are_numbers(cells).mean() > 0.5 for cells in below)
 
 
 def _filled(row: Row) -> Row:
@@ -98,6 +134,7 @@ def _first_row(rows: list[Row], width: int, headless: bool) -> int:
 
 def _is_data(first: Row, body: list[Row]) -> bool:
     """Whether a would-be header is more like the rows below it than unlike them."""
+    body = [row for row in body if row != first]
     if not body:
         return False
     numeric = are_numbers(cell for row in (first, *body) for cell in row).reshape(len(body) + 1, -1)
@@ -114,7 +151,7 @@ def _is_data(first: Row, body: list[Row]) -> bool:
             votes += 1
         elif is_number[1:].mean() > 0.5 and not name[0].isdigit():
             return False
-        elif len(set(below)) <= len(below) / 2:
+        elif len(set(below)) * _REPEATS <= len(below):
             votes -= 1
     return votes > 0 and (bool(numbered) or votes > len(first) / 2)
 
@@ -129,6 +166,7 @@ def data_rows(grids: Iterable[Grid]) -> Iterator[Grid]:
     """The grids without their empty rows, and the last without its totals. At least one comes out."""
     held = None
     for grid in map(_without_empty_rows, grids):
+        _refuse_second_header(grid)
         if held is not None and len(held) and len(grid):
             yield held
         if held is None or len(grid):
@@ -139,23 +177,43 @@ def data_rows(grids: Iterable[Grid]) -> Iterator[Grid]:
     yield held
 
 
+def _rows_where(grid: Grid, test: Callable[[str, Arrow], Arrow]) -> NDArray[np.intp]:
+    """The rows whose every cell passes a test of its column's name and its text. Few survive the first column."""
+    rows = None
+    for name, cells in grid.columns.items():
+        if rows is None and cells.type != pa.string():
+            # Turning a whole column back into text would cost more than parsing it did.
+            distinct = cells.unique() if pa.types.is_dictionary(cells.type) else pa.nulls(int(cells.null_count > 0))
+            if not mask(test(name, distinct.cast(pa.string()))).any():
+                return np.empty(0, np.intp)
+        text = (cells if rows is None else cells.take(indexes(rows))).cast(pa.string())
+        passed = np.flatnonzero(mask(test(name, text)))
+        rows = passed if rows is None else rows[passed]
+        if not len(rows):
+            break
+    assert rows is not None
+    return rows
+
+
+def _is_blank(_: str, text: Arrow) -> Arrow:
+    """Dashes count, since they rule off a header as often as they stand for nothing."""
+    return pc.or_kleene(text.is_null(), pc.invert(pc.binary_length(pc.ascii_rtrim(text, " \t-")).cast(pa.bool_())))
+
+
 def _without_empty_rows(grid: Grid) -> Grid:
     # In a table of one column, an empty row is a missing value.
-    if len(grid.columns) == 1:
-        return grid
-    first = next(iter(grid.columns.values()))
-    suspects = pc.or_kleene(first.is_null(), pc.or_(pc.ends_with(first, " "), pc.ends_with(first, "-")))
-    empty = np.flatnonzero(mask(suspects))
-    for cells in grid.columns.values():
-        if len(empty):
-            empty = empty[~matches(cells.take(indexes(empty)), r"(?s).*[^\s-].*")]
-    if not len(empty):
+    if len(grid.columns) == 1 or not len(empty := _rows_where(grid, _is_blank)):
         return grid
     return grid.take(np.delete(np.arange(len(grid)), empty))
 
 
+def _refuse_second_header(grid: Grid) -> None:
+    if len(grid.columns) > 1 and len(rows := _rows_where(grid, lambda name, text: pc.equal(text, strings([name])[0]))):
+        raise Error(f"{grid.origin}, row {grid.labels[rows[0]]} repeats the header; remove it")
+
+
 def _ends_in_totals(grid: Grid) -> bool:
-    last = {name: (cells[-1].as_py() or "").strip() for name, cells in grid.columns.items()}
+    last = {name: (cells[-1:].cast(pa.string())[0].as_py() or "").strip() for name, cells in grid.columns.items()}
     filled = [name for name, cell in last.items() if cell and cell not in MISSING_VALUE]
     if not filled or len(last) == 1:
         return False

@@ -10,7 +10,7 @@ from tree2rules.errors import Error
 from tree2rules.model.values import Kind
 from tree2rules.tables.arrays import Arrow, Mask, indexes, mask, matches, strings, to_numpy
 from tree2rules.tables.columns import Column
-from tree2rules.tables.grid import Grid, Notation
+from tree2rules.tables.grid import Grid, Notation, narrowed
 from tree2rules.tables.options import ReadOptions
 from tree2rules.tables.words import MISSING_VALUE, Reading, Words
 
@@ -32,6 +32,8 @@ _PATTERNS = {mark: _pattern(mark) for mark in _OTHER}
 
 def _bare(texts: Arrow) -> Arrow:
     """Without currency and percent signs, and with a plain minus for an accountant's brackets."""
+    if matches(texts, "[０-９．，－％＄]+").any():
+        texts = strings(map(narrowed, texts.to_pylist()))
     texts = pc.replace_substring(texts, "−", "-")
     texts = pc.replace_substring_regex(texts, rf"^([-+(]?)(?:{_UNIT})\pZ*", r"\1")
     texts = pc.replace_substring_regex(texts, rf"\pZ*(?:{_UNIT})(\)?)$", r"\1")
@@ -59,8 +61,7 @@ def decimal_mark(rows: list[list[str]]) -> str | None:
 
 def has_leading_zeros(cells: Arrow) -> bool:
     """Whether any cell starts like the code 007."""
-    low, high = strings(["00", "0:"])
-    return bool(pc.any(pc.and_(pc.greater_equal(cells, low), pc.less(cells, high))).as_py())
+    return bool(matches(cells.filter(pc.starts_with(cells, "0")).unique(), r"0\d+").any())
 
 
 def _cast(cells: Arrow, to: Arrow) -> Arrow | None:
@@ -94,7 +95,9 @@ class NumberReader:
     def read_plain(self, grid: Grid, name: str) -> Column | None:
         """The column, if it holds only gaps and numbers as a program writes them. This is the fast path."""
         cells = grid.columns[name]
-        if self._unit == "%":
+        if cells.type == pa.float64():
+            return Column(name, Kind.NUMBER, to_numpy(cells, np.float64, np.nan))
+        if self._unit == "%" or cells.type != pa.string():
             return None
         floats = None if self._missing else _cast(cells, pa.float64())
         if floats is None:

@@ -7,7 +7,7 @@ from functools import cache
 from tree2rules.model.values import Kind, Value
 from tree2rules.tables.coding import coded, counts
 from tree2rules.tables.columns import Column
-from tree2rules.tables.grid import listed, quoted, tidy_text
+from tree2rules.tables.grid import listed, narrowed, quoted, tidy_text
 from tree2rules.tables.options import ReadOptions
 from tree2rules.tables.words import MISSING_TEXT
 
@@ -23,7 +23,7 @@ def merge_spellings(column: Column, options: ReadOptions, from_file: bool) -> tu
     spellings = _grouped(tidied, tidied.__getitem__)
     values: dict[str, str] = {}
     unclear: list[list[str]] = []
-    for group in _grouped(spellings, str.casefold).values():
+    for group in _grouped(spellings, lambda text: _plain(text).casefold()).values():
         if len(group) == 1 or column.name in options.keep_case:
             continue
         if column.name in options.merge_case or _are_slips(group):
@@ -52,11 +52,16 @@ def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, list[
     return groups
 
 
+def _plain(text: str) -> str:
+    """Without the slips that are not of case: full-width letters, and a full stop after a word."""
+    return narrowed(text[:-1] if text[-1:] == "." and text[-2:-1].isalpha() else text)
+
+
 def _are_slips(group: Sequence[str]) -> bool:
     """Whether these are one word in its everyday cases, unlike the symbols `Aa` and `aa`, or `mW` and `MW`."""
-    word = group[0].lower()
+    word = _plain(group[0]).lower()
     is_word = len(set(filter(str.isalpha, word))) >= _WORD_LETTERS or word in _SHORT_WORDS
-    return is_word and set(group) <= {word, word.upper(), word.title(), word.capitalize()}
+    return is_word and set(map(_plain, group)) <= {word, word.upper(), word.title(), word.capitalize()}
 
 
 def _other_spellings(
@@ -77,5 +82,5 @@ def _notes(name: str, also: Sequence[tuple[Value, Value]], unclear: Sequence[Seq
         notes.append(f"{name!r}: read {listed(recased)}; --keep-case {name!r} keeps them apart")
     if unclear:
         groups = listed([" / ".join(map(quoted, group)) for group in unclear])
-        notes.append(f"{name!r}: kept apart {groups}, which differ only in case; --merge-case {name!r} joins them")
+        notes.append(f"{name!r}: kept apart {groups}, which are nearly alike; --merge-case {name!r} joins them")
     return tuple(notes)

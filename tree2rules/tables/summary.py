@@ -13,7 +13,7 @@ _FLAGS = {"numbers": "--categorical makes them categories", "categories": "--ign
 _TELLING_ROWS = 30
 _TRIAL_ROWS = 2_000
 _ROWS_PER_VALUE = 5
-_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|dob|datum|joined|created|born)([\W_].*)?)|.*[a-z]Date|.*日期")
+_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|dob|datum|joined|created|born)([\W_].*)?)|.*_(at|on)|.*[a-z]Date|.*日期")
 _SERIAL_DAYS = (10_000, 60_000)
 
 

@@ -57,7 +57,7 @@ def read_table(
     tidy: bool = True,
 ) -> Table:
     """Read a path, "-" or a frame. With `tidy=False` no column is left out and no spelling of a frame is merged."""
-    grid = whole_grid(data, options)
+    grid = whole_grid(data, options, shortcuts=True)
     if not len(grid) or not grid.columns:
         raise Error(f"{grid.origin} has no {'rows of data' if grid.columns else 'columns'}")
     ignored = _found(grid, ignore)
@@ -92,7 +92,9 @@ def _found(grid: Grid, names: Iterable[str]) -> tuple[str, ...]:
 
 def _is_column(grid: Grid, name: str) -> bool:
     """False for the margin of a sheet, or for what a separator at the end of each line leaves."""
-    return name not in grid.unnamed or any(cell and cell.strip() for cell in grid.columns[name].unique().to_pylist())
+    return name not in grid.unnamed or any(
+        cell and cell.strip() for cell in grid.columns[name].cast(pa.string()).unique().to_pylist()
+    )
 
 
 def _target_name(grid: Grid, names: Sequence[str], target: str | None) -> str:
@@ -150,7 +152,7 @@ def _feature(grid: Grid, name: str, choices: _Choices) -> Noted | _LeftOut:
     if optional and (reason := _useless_at_a_glance(grid, name, choices)):
         return _LeftOut(name, reason)
     column, notes = _typed(grid, name, choices)
-    if optional and (reason := why_useless(column, name in grid.unnamed)):
+    if optional and (reason := _why_useless(grid, column)):
         return _LeftOut(name, reason)
     if optional and name in grid.unnamed:
         raise Error(f"{grid.origin}: {name} has values but no name; name it, or pass --use {name} or --ignore {name}")
@@ -161,14 +163,18 @@ def _feature(grid: Grid, name: str, choices: _Choices) -> Noted | _LeftOut:
     return _LeftOut(name, _EMPTY) if choices.tidy and is_empty(column) else (column, notes)
 
 
+def _why_useless(grid: Grid, column: Column) -> str | None:
+    return why_useless(column, saved_index=column.name in grid.unnamed and column.name == next(iter(grid.columns)))
+
+
 def _useless_at_a_glance(grid: Grid, name: str, choices: _Choices) -> str | None:
     """Spot text that differs in every row from the first rows, since encoding all of it costs more than the rest."""
-    if grid.notation is not None and len(grid) >= _LARGE_ROWS:
+    if grid.notation is not None and len(grid) >= _LARGE_ROWS and grid.columns[name].type == pa.string():
         # What the first rows leave in doubt, the whole column may settle.
         with suppress(Error):
             column, _ = _typed(grid.head(_TRIAL_ROWS), name, choices)
             if column.kind is Kind.TEXT and len(column.categories or ()) == _TRIAL_ROWS:
-                return why_useless(column, name in grid.unnamed)
+                return _why_useless(grid, column)
     return None
 
 

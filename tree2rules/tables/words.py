@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -72,7 +73,8 @@ class Reading:
 
 
 def words_of(grid: Grid, name: str, missing: tuple[str, ...] | None) -> Words:
-    return Words(grid, name, *encode(grid.columns[name]), missing)
+    cells = grid.columns[name]
+    return Words(grid, name, *encode(cells.cast(pa.string()) if cells.type == pa.float64() else cells), missing)
 
 
 def booleans(words: Words) -> list[bool | None]:
