@@ -19,7 +19,7 @@ from tree2rules.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, usua
 from tree2rules.tables.options import ReadOptions
 
 _SEPARATORS = ",;\t|"
-_SAMPLE_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 18
 _LONGEST_ROW = 1 << 26
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s')
 _NOT_A_ROW = re.compile(r"[\s,;|\x1a-]*|```|\(\d+ rows?( affected)?\)")
@@ -50,7 +50,7 @@ def delimited_grids(origin: str, chunks: Iterator[bytes], options: ReadOptions, 
 
 def _sample(chunk: bytes) -> str:
     """The first whole lines."""
-    size = max(_SAMPLE_BYTES, 2 * chunk.find(b"\n"))
+    size = max(_SAMPLE_BYTES, 8 * chunk.find(b"\n"))
     text = codecs.getincrementaldecoder("utf-8")().decode(chunk[:size])
     return text if len(chunk) <= size else text[: max(text.rfind("\n"), text.rfind("\r")) + 1] or text
 
@@ -122,7 +122,7 @@ def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid,
         return layout.grid([pa.chunked_array([], pa.string())] * len(layout.names), range(0)), 0
     data = pa.py_buffer(block)[start:]
     try:
-        table = _read(data, layout, block.find(b'"') >= 0)
+        table = _read(data, layout, block.find(b'"', start) >= 0)
         spanned = table.num_rows
         labels: Any = range(number, number + spanned)
     except pa.ArrowInvalid:

@@ -204,7 +204,9 @@ def _without_empty_rows(grid: Grid) -> Grid:
     # In a table of one column, an empty row is a missing value.
     if len(grid.columns) == 1 or not len(empty := _rows_where(grid, _is_blank)):
         return grid
-    return grid.take(np.delete(np.arange(len(grid)), empty))
+    rows = np.delete(np.arange(len(grid)), empty)
+    among_data = len(rows) and empty[0] < rows[-1]
+    return grid.take(rows).noting("skipped the empty rows among the data") if among_data else grid.take(rows)
 
 
 def _refuse_second_header(grid: Grid) -> None:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tree2rules.errors import Error
 from tree2rules.model.values import Kind
-from tree2rules.tables.arrays import Arrow, Mask, indexes, mask, matches, strings, to_numpy
+from tree2rules.tables.arrays import Arrow, Floats, Mask, indexes, mask, matches, strings, to_numpy
 from tree2rules.tables.columns import Column
 from tree2rules.tables.grid import Grid, Notation, narrowed
 from tree2rules.tables.options import ReadOptions
@@ -83,6 +83,16 @@ def _has_any(cells: Arrow, characters: bytes) -> bool:
     return any(character in block for block in blocks for character in characters)
 
 
+def _plain_numbers(cells: Arrow) -> tuple[Floats, bool] | None:
+    """The numbers, if Arrow reads them all, and whether they were written as integers."""
+    # Integers parse faster than floats, but Arrow would also take 0x10 for one.
+    integers = not _has_any(cells, b".eEnNxX")
+    numbers = _cast(cells, pa.int64()) if integers else None
+    if numbers is None and (numbers := _cast(cells, pa.float64())) is None:
+        return None
+    return to_numpy(numbers, np.float64, np.nan), integers
+
+
 class NumberReader:
     """Reads one column. It holds to the decimal mark and the unit that it first saw, so that batches agree."""
 
@@ -99,20 +109,18 @@ class NumberReader:
             return Column(name, Kind.NUMBER, to_numpy(cells, np.float64, np.nan))
         if self._unit == "%" or cells.type != pa.string():
             return None
-        floats = None if self._missing else _cast(cells, pa.float64())
-        if floats is None:
-            tokens = MISSING_VALUE if self._missing is None else self._missing
-            if _cast(_nulled(cells[:_TRIAL_ROWS], tokens), pa.float64()) is None:
-                return None
-            cells = _nulled(cells, tokens)
-            if (floats := _cast(cells, pa.float64())) is None:
-                return None
-        integers = not _has_any(cells, b".eEnN")
+        tokens = MISSING_VALUE if self._missing is None else self._missing
+        if _cast(_nulled(cells[:_TRIAL_ROWS], tokens), pa.float64()) is None:
+            return None
+        found = None if self._missing else _plain_numbers(cells)
+        if (found := found or _plain_numbers(_nulled(cells, tokens))) is None:
+            return None
+        values, integers = found
         if not integers:
             if (self._mark or self._assumed_mark(points=True)) != ".":
                 return None
             self._mark = "."
-        return Column(name, Kind.NUMBER, to_numpy(floats, np.float64, np.nan), integers=integers)
+        return Column(name, Kind.NUMBER, values, integers=integers)
 
     def read(self, words: Words) -> Reading:
         bare = _bare(words.trimmed)

@@ -15,6 +15,8 @@ _TRIAL_ROWS = 2_000
 _ROWS_PER_VALUE = 5
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|dob|datum|joined|created|born)([\W_].*)?)|.*_(at|on)|.*[a-z]Date|.*日期")
 _SERIAL_DAYS = (10_000, 60_000)
+_RECENT_SERIAL_DAYS = (40_179, 49_310)
+"""The years 2010 to 2034, as a spreadsheet counts days. So narrow a range is a sign even without a telling name."""
 
 
 def describe(table: Table) -> list[str]:
@@ -51,10 +53,12 @@ def _entry(column: Column) -> str:
 
 
 def _holds_serial_days(column: Column) -> bool:
-    if _group(column) != "numbers" or not _DATE_NAME.fullmatch(column.name):
+    named = _DATE_NAME.fullmatch(column.name)
+    if _group(column) != "numbers" or not (named or column.integers):
         return False
+    low, high = _SERIAL_DAYS if named else _RECENT_SERIAL_DAYS
     days = column.values[~gaps(column)]
-    return bool(len(days)) and _SERIAL_DAYS[0] < days.min() and days.max() < _SERIAL_DAYS[1]
+    return bool(len(days)) and low <= days.min() and days.max() < high
 
 
 def _gives_away(column: Column, target: Column) -> bool:

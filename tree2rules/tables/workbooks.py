@@ -42,7 +42,7 @@ def _sheet(origin: str, book: Any, wanted: str | None) -> tuple[str, list[list[o
             raise Error(f"{origin} has no sheet {wanted!r}{hint}")
         names = [chosen]
     for name in names:
-        if cells := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+        if cells := book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False):
             return name, cells
     raise Error(f"{origin} is empty" if wanted is None else f"{origin}: the sheet {wanted!r} is empty")
 
