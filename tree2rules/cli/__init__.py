@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from tree2rules import __version__
-from tree2rules.cli import audit, consult, deploy, learn
+from tree2rules.cli import audit, consult, deploy, learn, verify
 from tree2rules.errors import Error, PlacedError
 
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
@@ -27,7 +27,7 @@ def commands() -> None:
     """
 
 
-for _command in (learn.learn, *deploy.COMMANDS, *consult.COMMANDS, *audit.COMMANDS):
+for _command in (learn.learn, *deploy.COMMANDS, *consult.COMMANDS, *audit.COMMANDS, verify.verify):
     commands.add_command(_command)
 
 

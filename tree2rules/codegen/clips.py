@@ -1,17 +1,39 @@
 """The CLIPS target: deftemplates, and one defrule for each rule of each decision."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
+from typing import NamedTuple
 
-from tree2rules.codegen.context import Context, DecisionView, TestView
+from tree2rules.codegen.context import Context, DecisionView, FactView, TestView
+from tree2rules.codegen.layout import filled, fits, listed
 from tree2rules.codegen.quoting import clips_literal, day_number, identifiers
 from tree2rules.codegen.rendering import render
 from tree2rules.errors import Error
+from tree2rules.model.rules import Outcome
 from tree2rules.model.spelling import Comparison
 from tree2rules.model.values import Kind
 
 _TOP_SALIENCE = 10_000
 _MOST_RULES = 2 * _TOP_SALIENCE + 1
+_TEST_COLUMN = len("  (test ")
+
+
+class _Logic(NamedTuple):
+    operator: str
+    parts: list[_Logic | str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Defrule:
+    fact: FactView
+    name: str
+    caption: str
+    reads: list[FactView]
+    test: str | None
+    outcome: Outcome | None
 
 
 def to_clips(context: Context, digest: str) -> str:
@@ -21,48 +43,69 @@ def to_clips(context: Context, digest: str) -> str:
     defrules = [defrule for decision in decisions for defrule in _defrules(decision)]
     if len(defrules) > _MOST_RULES:
         raise Error(f"CLIPS can order at most {_MOST_RULES:,} rules by salience, and these are {len(defrules):,}")
-    variables["uses_dates"] = any(fact.kind is Kind.DATE for fact in context.facts.values())
-    return render("clips.j2", **variables, digest=digest, defrules=defrules, top=_TOP_SALIENCE, condition=_test)
+    code = render(
+        "clips.j2",
+        **variables,
+        digest=digest,
+        defrules=defrules,
+        top=_TOP_SALIENCE,
+        uses_dates=Kind.DATE in context.kinds_read,
+        condition=lambda test: _text(_test(test), _TEST_COLUMN),
+    )
+    return filled(code, "    ")
 
 
-def _defrules(decision: DecisionView) -> list[dict[str, object]]:
+def _defrules(decision: DecisionView) -> list[_Defrule]:
     """The boxes of one rule are neighbours in the plan, and so are the guards, which have no outcome."""
-    names = identifiers((outcome.name for outcome in decision.outcomes), frozenset({"required", "undecided"}))
-    defrules: list[dict[str, object]] = []
-    groups = [list(arms) for _, arms in groupby(decision.plan.arms, key=lambda arm: id(arm.outcome))]
-    for arms in groups:
-        outcome = arms[0].outcome
-        defrules.append({
-            "name": names[outcome.name] if outcome else "required",
-            "caption": arms[0].caption,
-            "reads": list(dict.fromkeys(test.fact for arm in arms for test in arm.tests)),
-            "test": _joined("or", [_joined("and", [_test(test) for test in arm.tests], 11) for arm in arms], 10),
-            "outcome": outcome,
-        })  # fmt: skip
+    names = identifiers((outcome.name for outcome in decision.outcomes), frozenset({"required", "undecided"}), "rule_")
+    defrules = []
+    for _, group in groupby(decision.plan.arms, key=lambda arm: id(arm.outcome)):
+        arms = list(group)
+        outcome, reads = arms[0].outcome, list(dict.fromkeys(test.fact for arm in arms for test in arm.tests))
+        test = _joined("or", [_joined("and", [_test(test) for test in arm.tests]) for arm in arms])
+        name = names[outcome.name] if outcome else "required"
+        defrules.append(_Defrule(decision.fact, name, arms[0].caption, reads, _text(test, _TEST_COLUMN), outcome))
     rest = decision.plan.rest
-    caption = "No other rule matches"
-    defrules.append({"name": "otherwise" if rest else "undecided", "caption": caption, "reads": [], "outcome": rest})
-    return [{"fact": decision.fact, "test": None, **defrule} for defrule in defrules]
+    name = names[rest.name] if rest else "undecided"
+    return [*defrules, _Defrule(decision.fact, name, "No other rule matches", [], None, rest)]
 
 
-def _joined(operator: str, parts: list[str], indent: int = 0) -> str:
-    joint = "\n" + " " * (indent + 3) if indent else " "
-    return parts[0] if len(parts) == 1 else f"({operator} {joint.join(parts)})"
+def _joined(operator: str, parts: list[_Logic | str]) -> _Logic | str:
+    flat = [
+        inner
+        for part in parts
+        for inner in (part.parts if isinstance(part, _Logic) and part.operator == operator else [part])
+    ]
+    return flat[0] if len(flat) == 1 else _Logic(operator, flat)
 
 
-def _test(test: TestView) -> str:
-    subject, kind = f"?{test.fact.variable}", test.fact.kind
+def _text(logic: _Logic | str, column: int) -> str:
+    """On one line, or with each part under the first."""
+    if isinstance(logic, str):
+        return logic
+    inner = column + len(f"({logic.operator} ")
+    parts = [_text(part, inner) for part in logic.parts]
+    joint = " " if fits(" ".join(parts), inner + len("))")) else "\n" + " " * inner
+    return f"({logic.operator} {joint.join(parts)})"
+
+
+def _test(test: TestView) -> _Logic | str:
+    subject, kind, alternatives = f"?{test.fact.variable}", test.fact.kind, test.alternatives
     gap = f"(missing {subject})"
-    if [] in test.alternatives:
+    if [] in alternatives:
         return "(eq TRUE TRUE)" if test.missing else f"(not {gap})"
-    found = [_joined("and", [_comparison(subject, c, kind) for c in all_of]) for all_of in test.alternatives]
+    found = [_joined("and", [_comparison(subject, c, kind) for c in all_of]) for all_of in alternatives]
     if test.missing:
         return _joined("or", [gap, *found])
+    if not found:
+        return "(eq TRUE FALSE)"
+    if not kind.ordered and alternatives[0][0].operator == "in":
+        return found[0]
     # Comparing a missing number is an error in CLIPS, and NaN passes every comparison.
-    return f"(and (not {gap}) {_joined('or', found)})" if found else "(eq TRUE FALSE)"
+    return _joined("and", [f"(not {gap})", _joined("or", found)])
 
 
-def _comparison(subject: str, comparison: Comparison, kind: Kind) -> str:
+def _comparison(subject: str, comparison: Comparison, kind: Kind) -> _Logic | str:
     literals = [
         day_number(v).replace("_", "") if isinstance(v, date) else clips_literal(float(v) if kind.ordered else v)
         for v in comparison.values
@@ -71,5 +114,5 @@ def _comparison(subject: str, comparison: Comparison, kind: Kind) -> str:
     if comparison.operator == "in":
         return _joined("or", [f"({'=' if kind.ordered else 'eq'} {subject} {literal})" for literal in literals])
     if comparison.operator == "not in":
-        return f"({'<>' if kind.ordered else 'neq'} {subject} {' '.join(literals)})"
+        return f"({'<>' if kind.ordered else 'neq'} {subject} {listed(literals, '')})"
     return f"({comparison.operator} {subject} {literals[0]})"

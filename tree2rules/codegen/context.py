@@ -22,6 +22,11 @@ class FactView:
     variable: str
     is_input: bool
 
+    @property
+    def stem(self) -> str:
+        """The identifier as a part of a longer one, where it need not avoid a keyword."""
+        return self.variable.rstrip("_")
+
 
 @dataclass(frozen=True, slots=True)
 class TestView:
@@ -62,6 +67,12 @@ class ChainView:
     arms: tuple[ArmView, ...]
     rest: Outcome | None
 
+    @property
+    def always_decides(self) -> bool:
+        return self.rest is not None and all(
+            arm.chain.always_decides if arm.chain else arm.outcome is not None for arm in self.arms
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class DecisionView:
@@ -72,6 +83,10 @@ class DecisionView:
     has_probabilities: bool
     rule_key: str
     probability_key: str
+
+    @property
+    def is_chained(self) -> bool:
+        return not all(fact.is_input for fact in self.reads)
 
 
 class Context:
@@ -86,6 +101,10 @@ class Context:
             for name, variable in variables.items()
         }
         self.assumptions = tuple(self.test(Test(name, values)) for name, values in rules.assumptions.items())
+
+    @property
+    def kinds_read(self) -> set[Kind]:
+        return {fact.kind for fact in self.facts.values() if fact.is_input or fact.name in self.rules.tested}
 
     def test(self, test: Test) -> TestView:
         return TestView(self.facts[test.fact], test.values, test.gaps)

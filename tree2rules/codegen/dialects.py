@@ -1,11 +1,13 @@
 """SQL dialects, each a record of how one engine spells the parts that differ."""
 
 import re
+import sys
 from dataclasses import dataclass
 
+from tree2rules.codegen.layout import SOFT_BREAK
 from tree2rules.codegen.quoting import sql_double, sql_string
 from tree2rules.errors import Error
-from tree2rules.model.values import Kind, Value, kind_of
+from tree2rules.model.values import Kind, Value
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +20,9 @@ class Dialect:
     strings: str
     doubles: str
     """A style that `quoting` knows, or a pattern."""
+    thresholds: str | None = None
+    """As `doubles`, for a literal that stands beside what `number` gives."""
+    smallest_double: float = 0.0
     text: str = "{0}"
     """A text column, such that it compares exactly, whatever its collation."""
     compared_text: str = "{0}"
@@ -28,7 +33,8 @@ class Dialect:
     """A column of any type as text that is empty or NULL where it is missing. By default, as `text` reads it."""
     date_literal: str = "DATE '{0}'"
     booleans: tuple[str, str] = ("FALSE", "TRUE")
-    is_nan: str | None = None
+    nan_tests: tuple[str, str] | None = None
+    """That a number is NaN, and that it is not."""
     nan_is_largest: bool = True
     empty_is_null: bool = False
     fence: str = ""
@@ -37,6 +43,8 @@ class Dialect:
     longest_name: int | None = None
     """In bytes of UTF-8."""
     bad_name: str = r"^\Z|\x00"
+    bad_inner_names: tuple[str, ...] = ()
+    """Names that a column of a subquery or a view cannot have."""
     deepest_case: int = 100
     longest_case: int | None = None
     longest_list: int | None = None
@@ -50,8 +58,6 @@ class Dialect:
         if self.longest_name and len(name.encode()) > self.longest_name:
             raise Error(f"{self.name} allows {self.longest_name} bytes in a name, and {name!r} is longer; rename it")
         opening, closing = self.quotes[0], self.quotes[1]
-        if self.name == "bigquery":
-            return opening + sql_string(name, self.strings, self.name)[1:-1].replace("`", "\\`") + closing
         return opening + name.replace(closing, closing * 2) + closing
 
     def identity(self, name: str) -> object:
@@ -72,12 +78,18 @@ class Dialect:
         if not isinstance(value, int | float):
             return self.date_literal.format(value.isoformat())
         is_integer = isinstance(value, int) and abs(value) < 2**63
-        return str(value) if is_integer and not double else sql_double(float(value), self.doubles)
+        return str(value) if is_integer and not double else self._double(float(value), self.doubles)
 
     def compared(self, value: Value) -> str:
         """A literal to compare a column with. A double makes every number column compare as float64."""
-        literal = self.literal(value, double=True)
-        return self.compared_text.format(literal) if kind_of(value) is Kind.TEXT else literal
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return self._double(float(value), self.thresholds or self.doubles)
+        return self.compared_text.format(self.literal(value)) if isinstance(value, str) else self.literal(value)
+
+    def _double(self, number: float, style: str) -> str:
+        if 0 < abs(number) < self.smallest_double:
+            raise Error(f"{self.name} has no number between 0 and {self.smallest_double!r}, such as {number!r}")
+        return sql_double(number, style)
 
 
 _ALL = (
@@ -89,11 +101,13 @@ _ALL = (
         text="CAST({0} AS TEXT) COLLATE BINARY",
         # A table loaded with .import holds numbers as text, and '' for a gap.
         number="CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
-        boolean="CASE WHEN lower({0}) IN ('1', '1.0', 'true') THEN 1 WHEN lower({0}) IN ('0', '0.0', 'false') THEN 0 END",
+        boolean="CASE WHEN lower({0}) IN ('1', '1.0', 'true') THEN 1"
+        f"{SOFT_BREAK}WHEN lower({{0}}) IN ('0', '0.0', 'false') THEN 0 END",
         date="date(substr({0}, 1, 10))",
         date_literal="'{0}'",
         booleans=("0", "1"),
         fence="LIMIT -1 OFFSET 0",
+        bad_inner_names=("true", "false"),
         deepest_case=12,
         most_columns=2000,
     ),
@@ -105,17 +119,19 @@ _ALL = (
         text='CAST({0} AS VARCHAR) COLLATE "binary"',
         any="CASE WHEN typeof({0}) NOT IN ('DOUBLE', 'FLOAT') OR CAST({0} AS VARCHAR) NOT IN ('nan', '-nan')"
         ' THEN CAST({0} AS VARCHAR) COLLATE "binary" END',
-        is_nan="isnan({0})",
+        nan_tests=("isnan({0})", "NOT isnan({0})"),
     ),
     Dialect(
         name="postgres",
         quotes='""',
         strings="postgres",
         doubles="CAST('{0}' AS DOUBLE PRECISION)",
+        thresholds="{0}",
         text='CAST({0} AS TEXT) COLLATE "C"',
+        number="CAST({0} AS DOUBLE PRECISION)",
         any="CASE WHEN CAST(pg_typeof({0}) AS TEXT) NOT IN ('double precision', 'real', 'numeric')"
         " OR CAST({0} AS TEXT) <> 'NaN' THEN CAST({0} AS TEXT) COLLATE \"C\" END",
-        is_nan="{0} = CAST('NaN' AS DOUBLE PRECISION)",
+        nan_tests=("{0} = 'NaN'", "{0} <> 'NaN'"),
         fence="OFFSET 0",
         ignores_case=False,
         longest_name=63,
@@ -142,7 +158,7 @@ _ALL = (
         text="CAST({0} AS STRING) COLLATE UTF8_BINARY",
         any="CASE WHEN typeof({0}) NOT IN ('double', 'float') OR CAST({0} AS STRING) <> 'NaN'"
         " THEN CAST({0} AS STRING) COLLATE UTF8_BINARY END",
-        is_nan="isnan({0})",
+        nan_tests=("isnan({0})", "NOT isnan({0})"),
         bad_name=r"^\Z|\x00|\$\{",
         most_steps=60,
     ),
@@ -151,6 +167,7 @@ _ALL = (
         quotes="[]",
         strings="sqlserver",
         doubles="exponent",
+        smallest_double=sys.float_info.min,
         # Under every collation, = ignores trailing spaces.
         text="CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
         compared_text="CAST({0} AS VARBINARY(MAX))",
@@ -170,7 +187,7 @@ _ALL = (
         compared_text="UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')",
         date="TRUNC({0})",
         booleans=("0", "1"),
-        is_nan="{0} = BINARY_DOUBLE_NAN",
+        nan_tests=("{0} = BINARY_DOUBLE_NAN", "{0} <> BINARY_DOUBLE_NAN"),
         empty_is_null=True,
         ignores_case=False,
         longest_name=128,
@@ -185,9 +202,10 @@ _ALL = (
         strings="backslash",
         doubles="exponent",
         text="COLLATE(CAST({0} AS STRING), '')",
-        is_nan="IS_NAN({0})",
+        any="CASE WHEN {0} = {0} THEN CAST({0} AS STRING) END",
+        nan_tests=("IS_NAN({0})", "NOT IS_NAN({0})"),
         nan_is_largest=False,
-        bad_name=r"^\Z|\x00|(?s:.){301}",
+        bad_name=r'^\Z|[\x00-\x1f!"$()*,./;?@[\\\]^`{}~]|.{301}',
         most_columns=10_000,
     ),
     Dialect(
@@ -196,7 +214,9 @@ _ALL = (
         strings="backslash",
         doubles="CAST('{0}' AS DOUBLE)",
         text="COLLATE(CAST({0} AS VARCHAR), '')",
-        is_nan="CAST({0} AS DOUBLE) = CAST('NaN' AS DOUBLE)",
+        number="CAST({0} AS DOUBLE)",
+        nan_tests=("{0} = CAST('NaN' AS DOUBLE)", "{0} <> CAST('NaN' AS DOUBLE)"),
+        longest_list=16_384,
         ignores_case=False,
         bad_name=r"^\Z|\x00|(?s:.){256}",
     ),

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from tree2rules.codegen.context import Context, TestView
+from tree2rules.codegen.layout import filled, fits
 from tree2rules.codegen.rendering import render
 from tree2rules.codegen.scripts import conjunction, javascript_syntax
 from tree2rules.transform.plans import Detail
-
-_WIDTH = 100
 
 
 def to_javascript(context: Context, detail: Detail, digest: str) -> str:
@@ -17,9 +16,10 @@ def to_javascript(context: Context, detail: Detail, digest: str) -> str:
     def condition(tests: Sequence[TestView], indent: str) -> str:
         parts = conjunction(tests, syntax)
         line = " && ".join(parts)
-        return line if len(line) + len(indent) <= _WIDTH else f" &&\n{indent}    ".join(parts)
+        return line if fits(line, len(f"{indent}if () {{")) else f" &&\n{indent}    ".join(parts)
 
-    kinds = {fact.kind for fact in context.facts.values()}
-    return render(
-        "javascript.j2", **context.variables(detail), digest=digest, condition=condition, sets=sets, kinds=kinds
+    kinds = context.kinds_read
+    variables = context.variables(detail)
+    return filled(
+        render("javascript.j2", **variables, digest=digest, condition=condition, sets=sets, kinds=kinds), "    "
     )

@@ -4,20 +4,19 @@ import inspect
 from collections.abc import Sequence
 from functools import cache
 
-from tree2rules.codegen.context import Context, TestView
+from tree2rules.codegen.context import Context, DecisionView, TestView
+from tree2rules.codegen.layout import filled, fits
 from tree2rules.codegen.rendering import render
 from tree2rules.codegen.scripts import PYTHON, conjunction
 from tree2rules.model import reading
-from tree2rules.model.rules import Outcome
 from tree2rules.model.values import Kind
 from tree2rules.transform.plans import Detail
 
-_WIDTH = 100
 _TYPES = {Kind.TEXT: "str", Kind.BOOLEAN: "bool", Kind.DATE: "date", Kind.NUMBER: "float"}
 
 
 def to_python(context: Context, detail: Detail, digest: str) -> str:
-    kinds = {fact.kind for fact in context.facts.values() if fact.is_input or fact.name in context.rules.tested}
+    kinds = context.kinds_read
     readers = [_source(kind) for kind in Kind if kind in kinds]
     uses_isnan = False
 
@@ -26,7 +25,7 @@ def to_python(context: Context, detail: Detail, digest: str) -> str:
         parts = conjunction(tests, PYTHON)
         uses_isnan |= any("isnan(" in part for part, test in zip(parts, tests, strict=True) if test.fact.kind.ordered)
         line = " and ".join(parts)
-        if len(parts) == 1 or len(line) + len(indent) <= _WIDTH:
+        if len(parts) == 1 or fits(line, len(f"{indent}if :")):
             return line
         return f"(\n{indent}    " + f"\n{indent}    and ".join(parts) + f"\n{indent})"
 
@@ -41,7 +40,7 @@ def to_python(context: Context, detail: Detail, digest: str) -> str:
     return render(
         "python.j2",
         digest=digest,
-        body=body,
+        body=filled(body, "        "),
         readers=[_source(None), *readers] if readers else [],
         from_math=[name for name, used in from_math.items() if used],
         uses_dates=any(fact.kind is Kind.DATE for fact in context.facts.values()),
@@ -54,5 +53,6 @@ def _source(kind: Kind | None) -> str:
     return inspect.getsource(reading.plain if kind is None else reading.READERS[kind])
 
 
-def _type_of(kind: Kind, outcomes: Sequence[Outcome]) -> str:
-    return "int" if all(type(outcome.value) is int for outcome in outcomes) else _TYPES[kind]
+def _type_of(decision: DecisionView) -> str:
+    whole = all(type(outcome.value) is int for outcome in decision.outcomes)
+    return "int" if whole else _TYPES[decision.fact.kind]

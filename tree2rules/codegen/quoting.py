@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from tree2rules.errors import Error
+from tree2rules.model.text import value_text
 from tree2rules.model.values import Value
 
 # Words that a variable must avoid in Python, JavaScript, C or CLIPS, or because the templates use them.
@@ -15,18 +16,19 @@ _TAKEN = frozenset(keyword.kwlist) | frozenset(
     arguments await case catch const debugger default delete do enum eval export extends false function implements
     instanceof interface let new null package private protected public static super switch this throw true typeof
     undefined var void auto char double extern goto inline long register restrict short signed sizeof struct typedef
-    union unsigned volatile strcmp errno linux unix nil test not and or""".split()  # noqa: SIM905
+    union unsigned volatile strcmp errno linux unix nil test not and or asm""".split()  # noqa: SIM905
 )
 
 
-def identifiers(names: Iterable[str], taken: frozenset[str] = _TAKEN) -> dict[str, str]:
+def identifiers(names: Iterable[str], taken: frozenset[str] = _TAKEN, prefix: str = "x") -> dict[str, str]:
     """A distinct lower-case ASCII identifier for each name, as close to it as can be."""
     chosen: dict[str, str] = {}
-    used = set(taken)
+    used: set[str] = set()
     counts: dict[str, int] = {}
     for name in names:
         stem = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40]
-        stem = candidate = stem if stem[:1].isalpha() else f"x{stem}"
+        stem = stem if stem[:1].isalpha() else f"{prefix}{stem}"
+        candidate = f"{stem}_" if stem in taken else stem
         while candidate in used:
             counts[stem] = counts.get(stem, 1) + 1
             candidate = f"{stem}_{counts[stem]}"
@@ -37,7 +39,7 @@ def identifiers(names: Iterable[str], taken: frozenset[str] = _TAKEN) -> dict[st
 
 def comment(text: str) -> str:
     """Text that can neither end a comment of any target nor be expanded inside one."""
-    return re.sub(r"\$|(?<=\*)/|/(?=\*)|(?<=\?)\?", _unicode_escape, json.dumps(text))
+    return re.sub(r"\$|(?<=\*)/|/(?=\*)|(?<=\?)\?", _unicode_escape, value_text(text))
 
 
 def _unicode_escape(match: re.Match[str]) -> str:
@@ -63,7 +65,7 @@ def javascript_literal(value: Value | None) -> str:
     if isinstance(value, int) and abs(value) > 2**53:
         return f"{value}n"
     # An escaped < lets the module stand inside an HTML script element.
-    return json.dumps(value).replace("<", "\\u003c")
+    return "null" if value is None else value_text(value).replace("<", "\\u003c")
 
 
 def c_literal(value: Value) -> str:
@@ -104,8 +106,10 @@ def sql_string(text: str, style: str, dialect: str) -> str:
         return "'" + re.sub(r"[\x00-\x1f$]" if style == "spark" else r"[\x00-\x1f]", _unicode_escape, escaped) + "'"
     quoted = "'" + text.replace("'", "''") + "'"
     if style == "mysql":
-        # What a backslash means depends on sql_mode, and what other bytes mean on the connection.
-        return quoted if re.fullmatch(r"[ -\[\]-~]*", text) else f"_utf8mb4 X'{text.encode().hex().upper()}'"
+        # What a backslash means depends on sql_mode, and what bytes beyond ASCII mean on the connection.
+        if "\\" in text or not text.isprintable():
+            return f"_utf8mb4 X'{text.encode().hex().upper()}'"
+        return quoted if text.isascii() else f"_utf8mb4{quoted}"
     if style == "postgres":
         escaped = re.sub(r"[\x00-\x1f\\]", _unicode_escape, quoted)
         return quoted if escaped == quoted else f"E{escaped}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from tree2rules.codegen import quoting
+from tree2rules.codegen import layout, quoting
 from tree2rules.model import text
 from tree2rules.resources import resource_folder
 
@@ -36,6 +36,7 @@ def _environment() -> Environment:
         **SETTINGS,
     )
     environment.filters.update(FILTERS)
+    environment.globals.update(soft=layout.SOFT_BREAK)
     return environment
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from tree2rules.codegen.context import TestView
+from tree2rules.codegen.layout import SOFT_BREAK, listed
 from tree2rules.codegen.quoting import day_number, javascript_literal, python_literal
 from tree2rules.model.spelling import Comparison, spell
 from tree2rules.model.values import Categories, Kind, Value, ValueSet
@@ -22,26 +23,30 @@ class Syntax:
     unequal: str
     is_nan: str
     is_number: str
-    listed: Callable[[str, list[str], bool], str]
+    one_of: Callable[[str, list[str], bool], str]
     chains_comparisons: bool
 
 
-def _python_listed(subject: str, literals: list[str], negated: bool) -> str:
-    return f"{subject} {'not in' if negated else 'in'} {{{', '.join(literals)}}}"
+def _python_one_of(subject: str, literals: list[str], negated: bool) -> str:
+    return f"{subject} {'not in' if negated else 'in'} {{{listed(literals)}}}"
 
 
-PYTHON = Syntax(python_literal, " and ", " or ", "not ", "==", "!=", "isnan({})", "not isnan({})", _python_listed, True)
+PYTHON = Syntax(
+    python_literal, " and ", f"{SOFT_BREAK}or ", "not ", "==", "!=", "isnan({})", "not isnan({})", _python_one_of, True
+)
 
 
 def javascript_syntax(sets: dict[str, str]) -> Syntax:
     """JavaScript has no constant sets, so each list of values gets a name in `sets`."""
 
-    def listed(subject: str, literals: list[str], negated: bool) -> str:
-        name = sets.setdefault(", ".join(literals), f"SET_{len(sets) + 1}")
+    def one_of(subject: str, literals: list[str], negated: bool) -> str:
+        name = sets.setdefault(listed(literals), f"SET_{len(sets) + 1}")
         return f"{'!' if negated else ''}{name}.has({subject})"
 
     is_nan = "Number.isNaN({})"
-    return Syntax(javascript_literal, " && ", " || ", "!", "===", "!==", is_nan, f"!{is_nan}", listed, False)
+    return Syntax(
+        javascript_literal, " && ", f" ||{SOFT_BREAK}", "!", "===", "!==", is_nan, f"!{is_nan}", one_of, False
+    )
 
 
 def conjunction(tests: Sequence[TestView], syntax: Syntax) -> list[str]:
@@ -71,12 +76,12 @@ def _expression(test: TestView, syntax: Syntax) -> str:
 
 
 def _category_test(test: TestView, values: Categories, syntax: Syntax) -> str:
-    listed: list[Value | None] = [*sorted(values.listed)]
+    members: list[Value | None] = [*sorted(values.listed)]
     if test.gaps and values.missing != values.negated:
-        listed.append(None if test.fact.kind is Kind.BOOLEAN else "")
-    if test.fact.kind is Kind.BOOLEAN and syntax.chains_comparisons and len(listed) == 1:
-        return f"{test.fact.variable} {'is not' if values.negated else 'is'} {listed[0]}"
-    return _membership(test.fact.variable, [syntax.literal(value) for value in listed], values.negated, syntax)
+        members.append(None if test.fact.kind is Kind.BOOLEAN else "")
+    if test.fact.kind is Kind.BOOLEAN and syntax.chains_comparisons and len(members) == 1:
+        return f"{test.fact.variable} {'is not' if values.negated else 'is'} {members[0]}"
+    return _membership(test.fact.variable, [syntax.literal(value) for value in members], values.negated, syntax)
 
 
 def _membership(subject: str, literals: list[str], negated: bool, syntax: Syntax) -> str:
@@ -84,7 +89,7 @@ def _membership(subject: str, literals: list[str], negated: bool, syntax: Syntax
         return syntax.literal(negated)
     if len(literals) == 1:
         return f"{subject} {syntax.unequal if negated else syntax.equal} {literals[0]}"
-    return syntax.listed(subject, literals, negated)
+    return syntax.one_of(subject, literals, negated)
 
 
 def _ordered_test(subject: str, values: ValueSet, kind: Kind, gaps: bool, syntax: Syntax) -> str:

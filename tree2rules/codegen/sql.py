@@ -1,20 +1,23 @@
 """The SQL target: a SELECT, a CREATE VIEW or a bare expression."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
 
 from tree2rules.codegen.context import Context, FactView
 from tree2rules.codegen.dialects import Dialect
+from tree2rules.codegen.layout import filled
 from tree2rules.codegen.rendering import render
-from tree2rules.codegen.sql_cases import Case, CaseWriter, any_of, wrapped
+from tree2rules.codegen.sql_cases import NULL, Case, CaseWriter, When, wrapped
 from tree2rules.errors import Error
 from tree2rules.model.outputs import require_distinct, result_columns
-from tree2rules.model.rules import Decision, Outcome
+from tree2rules.model.rules import Decision, Outcome, RuleSet
 from tree2rules.model.values import Kind, Value
 
 _LONGEST_EXPRESSION = 20_000_000
+# A planner may copy a fact's CASE into each test on it. Up to this many conditions that is worth it, since a fence
+# also keeps a WHERE on the results from reaching the table's indexes.
+_MOST_COPIED = 500
 _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|\[([^\]]+)\]|([^.]+)')
 
 
@@ -46,14 +49,17 @@ class SqlWriter:
         self._rules = context.rules
         self._dialect = dialect
         self._as_list = as_list
+        self._writer = CaseWriter(dialect, self._column, as_list)
+        self._past_float = {
+            fact
+            for fact, decision in self._rules.decisions.items()
+            if any(isinstance(value, int) and abs(value) > 2**53 for value in decision.values)
+        }
         require_distinct(context.facts, dialect.identity, dialect.name)
 
     def expression(self, fact: str | None, digest: str) -> str:
         """One fact as an expression over the input columns. Facts that it depends on are written out in place."""
         final = self._rules.decision(fact)
-        wanted = {final.fact}
-        for name, decision in reversed(self._rules.decisions.items()):
-            wanted.update(decision.tested if name in wanted else ())
         written: dict[str, str] = {}
         depths: dict[str, int] = {}
         length = 0
@@ -66,17 +72,16 @@ class SqlWriter:
                 raise Error("as one expression these chained rules would be too long; compile a SELECT instead")
             return text
 
-        for name, decision in self._rules.decisions.items():
-            if name in wanted:
-                # Each fact that is written in place also costs the parser its parentheses and cast.
-                below = max((depths[tested] + 1 for tested in decision.tested if tested in depths), default=0)
-                room = self._dialect.deepest_case - below
-                if room < 1:
-                    limit = f"{self._dialect.name} nests CASE {self._dialect.deepest_case} deep"
-                    raise Error(f"{limit}, too few for these chained rules as one expression; compile a SELECT instead")
-                writer = CaseWriter(self._dialect, subject, self._as_list and decision is final)
-                case = self._value(decision, writer, room if decision is final else 1)
-                written[name], depths[name] = self._render(expression=case).strip(), below + case.depth
+        for decision in _leading_to(final, self._rules):
+            # Each fact that is written in place also costs the parser its parentheses and cast.
+            below = max((depths[tested] + 1 for tested in decision.tested if tested in depths), default=0)
+            room = self._dialect.deepest_case - below
+            if room < 1:
+                limit = f"{self._dialect.name} nests CASE {self._dialect.deepest_case} deep"
+                raise Error(f"{limit}, too few for these chained rules as one expression; compile a SELECT instead")
+            writer = CaseWriter(self._dialect, subject, self._as_list and decision is final)
+            case = self._value(decision, writer, room if decision is final else 1)
+            written[decision.fact], depths[decision.fact] = case.in_line(), below + case.depth
         return self._render(digest=digest, expression=case)
 
     def select(self, table: str, keep: Sequence[str], view: str | None, probabilities: bool, digest: str) -> str:
@@ -86,72 +91,81 @@ class SqlWriter:
         require_distinct(dict.fromkeys([*keep, *self._context.facts]), dialect.identity, dialect.name)
         if dialect.most_columns and max(len(names), len(keep) + len(self._context.facts)) > dialect.most_columns:
             raise Error(f"{dialect.name} allows {dialect.most_columns:,} columns, and these rules need more")
-        fresh = self._fresh_names(table)
-        aliases = [next(fresh) for _ in keep]
-        writer = CaseWriter(dialect, self._column, self._as_list)
-        steps = self._steps(table_name(table, dialect), dict(zip(aliases, keep, strict=True)), writer, fresh)
-        columns = [Case([], alias) for alias in aliases]
-        for fact, decision in rules.decisions.items():
-            columns.append(Case([], dialect.quoted(fact)) if fact in rules.tested else self._value(decision, writer))
-            columns.append(self._by_rule(fact, writer, lambda outcome: dialect.literal(outcome.name)))
-            for label in decision.classes if probabilities else ():
-                columns.append(self._by_rule(fact, writer, self._probability_of(label)))
-        marks = any_of([" AND ".join(writer.conjuncts(test)) for test in self._context.assumptions])
-        false, true = dialect.booleans
-        columns.append(Case([(None, [wrapped(marks, "    ", "OR")], Case([], true))] if marks else [], false))
+        if view and (unusable := [name for name in names if name.casefold() in dialect.bad_inner_names]):
+            raise Error(f"a view in {dialect.name} cannot have a column named {unusable[0]!r}; rename it")
+        kept = self._kept(keep)
+        steps = self._steps(table, kept)
+        columns = [Case([], alias) for _, alias in kept]
+        for decision in rules.decisions.values():
+            columns += self._results(decision, probabilities)
+        columns.append(self._writer.any_passes(self._context.assumptions))
         source = steps[-1].name if steps else table_name(table, dialect)
         result = Step("", source, [], list(zip(columns, map(dialect.quoted, names), strict=True)))
         return self._render(digest=digest, steps=steps, result=result, view=view and table_name(view, dialect))
 
-    def _steps(self, table: str, kept: dict[str, str], writer: CaseWriter, fresh: Iterator[str]) -> list[Step]:
+    def _kept(self, keep: Sequence[str]) -> list[tuple[Case, str]]:
+        """Kept columns pass through as they are stored, so one with a fact's name needs another on the way."""
+        taken, kept = "\0".join([*self._context.facts, *keep]), []
+        for at, name in enumerate(keep, 1):
+            column = self._dialect.quoted(name)
+            clashes = name in self._context.facts or name.casefold() in self._dialect.bad_inner_names
+            kept.append((Case([], column), _unused(f"kept_{at}", taken) if clashes else column))
+        return kept
+
+    def _results(self, decision: Decision, probabilities: bool) -> list[Case]:
+        dialect, fact = self._dialect, decision.fact
+        value = Case([], self._inner(fact)) if fact in self._rules.tested else self._value(decision, self._writer)
+        labels = decision.classes if probabilities else ()
+        results = [lambda outcome: dialect.literal(outcome.name), *map(self._probability_of, labels)]
+        plan = self._context.plan(fact, "list" if self._as_list else "rule")
+        return [value, *(self._writer.case(plan, result, dialect.deepest_case) for result in results)]
+
+    def _steps(self, table: str, kept: list[tuple[Case, str]]) -> list[Step]:
         """A subquery that reads the inputs, then one for each level of facts that other rules test."""
-        dialect, rules = self._dialect, self._rules
-        added = [(Case([], dialect.quoted(name)), alias) for alias, name in kept.items()]
-        added += [(Case([], self._read(f)), dialect.quoted(f.name)) for f in self._context.facts.values() if f.is_input]
-        # A rule set with no inputs still gives one result per row.
-        steps = [Step(next(fresh), table, [], added or [(Case([], "1"), next(fresh))])]
-        level_of: dict[str, int] = {}
-        levels: dict[int, list[Decision]] = {}
-        for fact, decision in rules.decisions.items():
-            if fact in rules.tested:
-                level_of[fact] = 1 + max((level_of.get(tested, 0) for tested in decision.tested), default=0)
-                levels.setdefault(level_of[fact], []).append(decision)
+        dialect, levels = self._dialect, _levels(self._rules)
         if len(levels) > dialect.most_steps:
             raise Error(f"{dialect.name} can chain {dialect.most_steps} levels of facts, and these rules have more")
-        for level in sorted(levels):
+        inputs = [(Case([], self._read(f)), self._inner(f.name)) for f in self._context.facts.values() if f.is_input]
+        if not (kept or inputs):
+            # Each row must still give a result, and a SELECT needs a column.
+            inputs = [(Case([], "1"), _unused("one", "\0".join(self._context.facts)))]
+        steps = [Step(_unused("inputs", table), table_name(table, dialect), [], kept + inputs)]
+        fence = dialect.fence if _conditions_if_copied(self._rules) > _MOST_COPIED else ""
+        for number, level in enumerate(levels, 1):
             last = steps[-1]
-            added = [(self._value(decision, writer), dialect.quoted(decision.fact)) for decision in levels[level]]
-            steps.append(Step(next(fresh), last.name, last.passed + [n for _, n in last.added], added, dialect.fence))
-        return steps if rules.needed or kept or levels else []
-
-    def _fresh_names(self, table: str) -> Iterator[str]:
-        taken = {name.casefold() for name in self._context.facts}
-        return (name for at in count(1) if (name := f"t2r_{at}") not in taken and name not in table.casefold())
+            passed = last.passed + [name for _, name in last.added]
+            added = [(self._value(decision, self._writer), self._inner(decision.fact)) for decision in level]
+            steps.append(Step(_unused(f"level_{number}", table), last.name, passed, added, fence))
+        return steps if self._rules.needed or kept or levels else []
 
     def _read(self, fact: FactView) -> str:
         return self._dialect.reading(fact.kind).format(self._dialect.quoted(fact.name))
 
+    def _inner(self, fact: str) -> str:
+        """A fact's column in the subqueries."""
+        if fact.casefold() in self._dialect.bad_inner_names:
+            fact = _unused(f"the_{fact.casefold()}", "\0".join(self._context.facts))
+        return self._dialect.quoted(fact)
+
     def _column(self, fact: FactView) -> str:
-        column = self._dialect.quoted(fact.name)
+        column = self._inner(fact.name)
         return column if fact.is_input else self._concluded(fact, column)
 
     def _concluded(self, fact: FactView, expression: str) -> str:
-        """Text literals take the database's collation, so concluded text needs the exact reading too."""
-        return self._dialect.text.format(expression) if fact.kind is Kind.TEXT else expression
+        """Concluded text takes the database's collation, and a large integer would not compare as float64."""
+        needs_reading = fact.kind is Kind.TEXT or fact.name in self._past_float
+        return self._dialect.reading(fact.kind).format(expression) if needs_reading else expression
 
     def _value(self, decision: Decision, writer: CaseWriter, levels: int | None = None) -> Case:
-        double = any(isinstance(outcome.value, float) for outcome in decision.outcomes)
+        double = any(isinstance(value, float) for value in decision.values)
+
+        def result(outcome: Outcome) -> str:
+            return self._dialect.literal(outcome.value, double=double)
+
         plan = self._context.plan(decision.fact, "list" if self._as_list else "value")
-        return writer.case(
-            plan, lambda outcome: self._dialect.literal(outcome.value, double=double), levels or self._levels
-        )
-
-    def _by_rule(self, fact: str, writer: CaseWriter, result: Callable[[Outcome], str]) -> Case:
-        return writer.case(self._context.plan(fact, "list" if self._as_list else "rule"), result, self._levels)
-
-    @property
-    def _levels(self) -> int:
-        return self._dialect.deepest_case
+        case = writer.case(plan, result, levels or self._dialect.deepest_case)
+        # A fact that no rule can decide still needs its type, for the tests on it.
+        return Case([When(None, ["1 = 0"], Case([], result(decision.outcomes[0])))], "NULL") if case == NULL else case
 
     def _probability_of(self, label: Value) -> Callable[[Outcome], str]:
         def result(outcome: Outcome) -> str:
@@ -160,5 +174,41 @@ class SqlWriter:
 
         return result
 
-    def _render(self, digest: str | None = None, expression: Case | None = None, **parts: object) -> str:
-        return render("sql.j2", dialect=self._dialect, digest=digest, expression=expression, wrapped=wrapped, **parts)
+    def _render(self, digest: str, expression: Case | None = None, **parts: object) -> str:
+        code = render("sql.j2", dialect=self._dialect, digest=digest, expression=expression, wrapped=wrapped, **parts)
+        return filled(code, "    ")
+
+
+def _unused(name: str, taken: str) -> str:
+    while name in taken.casefold():
+        name += "_"
+    return name
+
+
+def _leading_to(final: Decision, rules: RuleSet) -> list[Decision]:
+    """The decision, after those that it depends on."""
+    wanted = {final.fact}
+    for fact, decision in reversed(rules.decisions.items()):
+        wanted.update(decision.tested if fact in wanted else ())
+    return [decision for fact, decision in rules.decisions.items() if fact in wanted]
+
+
+def _levels(rules: RuleSet) -> list[list[Decision]]:
+    """The decisions that other rules test, in groups that each depend only on earlier groups."""
+    level_of: dict[str, int] = {}
+    levels: dict[int, list[Decision]] = {}
+    for fact, decision in rules.decisions.items():
+        if fact in rules.tested:
+            level_of[fact] = 1 + max((level_of.get(tested, 0) for tested in decision.tested), default=0)
+            levels.setdefault(level_of[fact], []).append(decision)
+    return [levels[level] for level in sorted(levels)]
+
+
+def _conditions_if_copied(rules: RuleSet) -> int:
+    """The most conditions that any decision would have, with each fact that it tests written in place."""
+    sizes: dict[str, int] = {}
+    for fact, decision in rules.decisions.items():
+        conditions = (condition for outcome in decision.outcomes for condition in outcome.rule.conditions())
+        # A test names its subject up to three times.
+        sizes[fact] = sum(1 + 3 * sizes.get(condition.fact, 0) for condition in conditions)
+    return max(sizes.values())

@@ -1,31 +1,50 @@
 """A plan as a SQL CASE expression."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from typing import NamedTuple
 
 from tree2rules.codegen.context import ArmView, ChainView, FactView, TestView
 from tree2rules.codegen.dialects import Dialect
+from tree2rules.codegen.layout import SOFT_BREAK, fits, listed
 from tree2rules.errors import Error
 from tree2rules.model.rules import Outcome
 from tree2rules.model.spelling import Comparison
 from tree2rules.model.values import Categories, Kind, Value
 
-_WIDTH = 100
 # Parsers limit the depth of an expression, and each AND in a row adds one to it.
 _LONGEST_RUN = 100
+_SIGNS = {"in": "=", "not in": "<>"}
+
+
+class When(NamedTuple):
+    caption: str | None
+    tests: list[str]
+    then: Case
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """`arms` holds each WHEN's comment, its tests and its result. Without arms, it is just `rest`."""
+    """Without arms, it is just `rest`."""
 
-    arms: list[tuple[str | None, list[str], "Case"]]
+    arms: list[When]
     rest: str
 
     @property
     def depth(self) -> int:
-        return 1 + max(then.depth for _, _, then in self.arms) if self.arms else 0
+        return 1 + max(arm.then.depth for arm in self.arms) if self.arms else 0
+
+    def in_line(self) -> str:
+        """The expression as running text, to stand inside a test."""
+        if not self.arms:
+            return self.rest
+        arms = [f"WHEN {f'{SOFT_BREAK}AND '.join(arm.tests)} THEN {arm.then.in_line()}" for arm in self.arms]
+        return f"CASE {listed([*arms, f'ELSE {self.rest} END'], '')}"
+
+
+NULL = Case([], "NULL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,71 +58,80 @@ class CaseWriter:
         arms = []
         for arm in plan.arms if levels > 1 else _flattened(plan.arms, ()):
             then = self.case(arm.chain, result, levels - 1) if arm.chain else _leaf(arm.outcome, result)
-            tests = [part for test in arm.tests for part in self.conjuncts(test)]
-            arms.append((arm.caption if self.commented else None, _grouped(tests, "AND"), then))
+            arms.append(When(arm.caption if self.commented else None, self._when(arm.tests), then))
+        rest = _leaf(plan.rest, result)
+        # A CASE that can only give NULL has no type: SQL Server refuses it, and PostgreSQL takes it for text.
+        if not self.commented or all(arm.then == NULL for arm in arms):
+            while arms and arms[-1].then == rest:
+                arms.pop()
         if self.dialect.longest_case and len(arms) > self.dialect.longest_case:
             raise Error(f"{self.dialect.name} allows {self.dialect.longest_case:,} arms in a CASE; use fewer rules")
-        return Case(arms, _leaf(plan.rest, result).rest)
+        return Case(arms, rest.rest)
 
-    def conjuncts(self, test: TestView) -> list[str]:
+    def _when(self, tests: Sequence[TestView]) -> list[str]:
+        if len(tests) == 1 and len(alternatives := self._alternatives(tests[0])) > 1:
+            return [f"{SOFT_BREAK}OR ".join(_grouped([" AND ".join(parts) for parts in alternatives], "OR"))]
+        return _grouped([part for test in tests for part in self._conjuncts(test)], "AND")
+
+    def any_passes(self, tests: Sequence[TestView]) -> Case:
+        false, true = self.dialect.booleans
+        return Case([When(None, self._when([test]), Case([], true)) for test in tests], false)
+
+    def _conjuncts(self, test: TestView) -> list[str]:
         """Predicates that are all true exactly when the test passes. Where it fails, one is false or NULL."""
+        alternatives = self._alternatives(test)
+        if len(alternatives) <= 1:
+            return alternatives[0] if alternatives else ["1 = 0"]
+        return [_joined(_grouped([" AND ".join(parts) for parts in alternatives], "OR"), "OR")]
+
+    def _alternatives(self, test: TestView) -> list[list[str]]:
         subject, values = self.subject(test.fact), test.values
         if isinstance(values, Categories):
             alternatives = [[found] for found in self._category_predicates(subject, test, values)]
         else:
             alternatives = self._range_predicates(subject, test)
-        if values.missing:
-            alternatives.append([f"{subject} IS NULL"])
-        if len(alternatives) <= 1:
-            return alternatives[0] if alternatives else ["1 = 0"]
-        return [f"({' OR '.join(_grouped([' AND '.join(parts) for parts in alternatives], 'OR'))})"]
+        return [*alternatives, [f"{subject} IS NULL"]] if values.missing else alternatives
 
     def _category_predicates(self, subject: str, test: TestView, values: Categories) -> list[str]:
-        listed: list[Value] = sorted(values.listed)
+        members: list[Value] = sorted(values.listed)
         has_empty = test.fact.kind is not Kind.BOOLEAN and test.fact.is_input and not self.dialect.empty_is_null
         if has_empty and test.gaps and values.missing != values.negated:
-            listed.append("")
-        if listed:
-            return [self._comparison(subject, Comparison("not in" if values.negated else "in", tuple(listed)))]
+            members.append("")
+        if members:
+            return [self._comparison(subject, Comparison("not in" if values.negated else "in", tuple(members)))]
         return [f"{subject} IS NOT NULL"] if values.negated else []
 
     def _range_predicates(self, subject: str, test: TestView) -> list[list[str]]:
-        dialect = self.dialect
-        may_be_nan = test.gaps and test.fact.is_input and test.fact.kind is Kind.NUMBER
-        is_nan = dialect.is_nan.format(subject) if may_be_nan and dialect.is_nan else None
-        alternatives, nan_passes = [], False
-        for comparisons in test.alternatives:
-            parts = [self._comparison(subject, comparison) for comparison in comparisons] or [f"{subject} IS NOT NULL"]
-            lets_nan_in = all(
-                c.operator == "not in" or (c.operator[0] == ">" and dialect.nan_is_largest) for c in comparisons
-            )
-            nan_passes |= lets_nan_in
-            alternatives.append([*parts, f"NOT {is_nan}"] if is_nan and lets_nan_in and not test.missing else parts)
-        return [*alternatives, [is_nan]] if is_nan and test.missing and not nan_passes else alternatives
+        spelt = test.alternatives
+        alternatives = [[self._comparison(subject, c) for c in found] or [f"{subject} IS NOT NULL"] for found in spelt]
+        if not (self.dialect.nan_tests and test.gaps and test.fact.is_input and test.fact.kind is Kind.NUMBER):
+            return alternatives
+        is_nan, is_number = (pattern.format(subject) for pattern in self.dialect.nan_tests)
+        let_nan_in = [all(map(self._passes_nan, comparisons)) for comparisons in spelt]
+        if test.missing:
+            return alternatives if any(let_nan_in) else [*alternatives, [is_nan]]
+        return [[*parts, is_number] if leaks else parts for parts, leaks in zip(alternatives, let_nan_in, strict=True)]
+
+    def _passes_nan(self, comparison: Comparison) -> bool:
+        return comparison.operator == "not in" or (comparison.operator[0] == ">" and self.dialect.nan_is_largest)
 
     def _comparison(self, subject: str, comparison: Comparison) -> str:
         operator, literals = comparison.operator, [self.dialect.compared(value) for value in comparison.values]
         if len(literals) == 1:
             return f"{subject} {_SIGNS.get(operator, operator)} {literals[0]}"
         lists = _batches(literals, self.dialect.longest_list or len(literals))
-        parts = [f"{subject} {operator.upper()} ({', '.join(found)})" for found in lists]
-        return parts[0] if len(parts) == 1 else f"({(' OR ' if operator == 'in' else ' AND ').join(parts)})"
+        parts = [f"{subject} {operator.upper()} ({listed(found)})" for found in lists]
+        return _joined(parts, "OR" if operator == "in" else "AND")
 
 
-_SIGNS = {"in": "=", "not in": "<>"}
-
-
-def wrapped(tests: Sequence[str], indent: str, joint: str = "AND") -> str:
-    line = f" {joint} ".join(tests)
-    return line if len(line) + len(indent) <= _WIDTH else f"\n{indent}    {joint} ".join(tests)
-
-
-def any_of(parts: list[str]) -> list[str]:
-    return _grouped(parts, "OR")
+def wrapped(tests: Sequence[str], indent: str) -> str:
+    """The tests of one WHEN: on one line, or each on its own."""
+    line = " AND ".join(tests)
+    return line if fits(line, len(f"{indent}  WHEN  THEN CASE")) else f"\n{indent}    AND ".join(tests)
 
 
 def _leaf(outcome: Outcome | None, result: Callable[[Outcome], str]) -> Case:
-    return Case([], "NULL" if outcome is None else result(outcome))
+    return NULL if outcome is None else Case([], result(outcome))
 
 
 def _flattened(arms: Sequence[ArmView], around: tuple[TestView, ...]) -> Iterator[ArmView]:
@@ -115,12 +143,15 @@ def _flattened(arms: Sequence[ArmView], around: tuple[TestView, ...]) -> Iterato
         yield ArmView(tests, None, arm.chain.rest if arm.chain else arm.outcome)
 
 
-def _batches(items: Sequence[str], size: int) -> list[list[str]]:
-    remaining = iter(items)
-    return list(iter(lambda: list(islice(remaining, size)), []))
+def _batches(items: list[str], size: int) -> list[list[str]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _joined(parts: list[str], joint: str) -> str:
+    return parts[0] if len(parts) == 1 else f"({f'{SOFT_BREAK}{joint} '.join(parts)})"
 
 
 def _grouped(parts: list[str], joint: str) -> list[str]:
     while len(parts) > _LONGEST_RUN:
-        parts = [f"({f' {joint} '.join(run)})" for run in _batches(parts, _LONGEST_RUN)]
+        parts = [_joined(run, joint) for run in _batches(parts, _LONGEST_RUN)]
     return parts

@@ -2,8 +2,9 @@
 
 import traceback
 from os import PathLike
+from typing import NoReturn
 
-from jinja2 import TemplateSyntaxError
+from jinja2 import FunctionLoader, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from tree2rules.codegen.context import Context
@@ -15,7 +16,7 @@ from tree2rules.transform.plans import Detail
 
 
 def from_template(path: str | PathLike[str], context: Context, detail: Detail, dialect: Dialect, digest: str) -> str:
-    environment = ImmutableSandboxedEnvironment(**SETTINGS)
+    environment = ImmutableSandboxedEnvironment(loader=FunctionLoader(_refuse_other_file), **SETTINGS)
     environment.filters.update(FILTERS, sql=dialect.literal, sql_name=dialect.quoted)
     source = read_text(path)
     variables = context.variables(detail)
@@ -27,3 +28,7 @@ def from_template(path: str | PathLike[str], context: Context, detail: Detail, d
         # A template is the user's program, so whatever it raises is theirs to fix.
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
         raise Error(f"{path}:{lines[-1] if lines else 1}: {error}") from error
+
+
+def _refuse_other_file(name: str) -> NoReturn:
+    raise Error(f"a template is one file, and cannot include {name!r}")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import date
 from math import inf, nan
 from numbers import Number
+from operator import ne
 from typing import Any
 
 
@@ -17,7 +18,7 @@ def _plain(value: Any) -> Any:
     if getattr(value, "shape", None) == () and hasattr(value, "item"):
         value = value.item()
     try:
-        return None if value is None or value == "" or value != value else value
+        return None if value is None or value == "" or ne(value, value) else value
     except (TypeError, ArithmeticError):  # pandas.NA and a signalling NaN refuse to be compared
         return None
 
@@ -26,8 +27,7 @@ def _number(name: str, value: Any) -> float:
     """A missing number is NaN, for which every comparison is false."""
     if isinstance(value, float):
         return float(value)
-    value = _plain(value)
-    if value is None:
+    if value is None or (value := _plain(value)) is None:
         return nan
     if isinstance(value, (bool, complex)) or not isinstance(value, Number):
         raise TypeError(f"{name!r} must be a number, not {value!r}")
@@ -39,7 +39,7 @@ def _number(name: str, value: Any) -> float:
 
 def _text(name: str, value: Any) -> str:
     """Missing text is empty."""
-    value = value if isinstance(value, str) else _plain(value)
+    value = value if value is None or isinstance(value, str) else _plain(value)
     if value is None:
         return ""
     if not isinstance(value, str):
@@ -56,7 +56,7 @@ def _boolean(name: str, value: Any) -> bool | None:
 
 def _date(name: str, value: Any) -> float:
     """A day is the number 2024_03_01, and a missing one is NaN."""
-    value = _plain(value)
+    value = value if type(value) is date else _plain(value)
     if value is None:
         return nan
     if not isinstance(value, date):

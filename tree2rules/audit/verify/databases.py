@@ -1,0 +1,286 @@
+"""The SQL engines that verify can run. It writes only temporary tables, and runs queries where they cannot write."""
+
+from __future__ import annotations
+
+import math
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar
+
+from tree2rules.audit.verify.address import Address
+from tree2rules.audit.verify.runner import first_line
+from tree2rules.codegen.dialects import DIALECTS
+from tree2rules.errors import Error, import_extra
+from tree2rules.model.values import Kind, Value
+
+Rows = Sequence[Sequence[Any]]
+_CONNECT_SECONDS = 10
+_MYSQL_SETTINGS = ("user", "password", "host", "port", "database", "unix_socket", "ssl_ca", "ssl_cert", "ssl_key")
+
+
+class DatabaseError(Error):
+    """The engine refused a connection or a statement."""
+
+
+class Database:
+    """An open connection, and a context manager that closes it."""
+
+    version: str
+    failures: tuple[type[BaseException], ...]
+    types: ClassVar[Mapping[Kind, str]] = {Kind.NUMBER: "DOUBLE PRECISION", Kind.BOOLEAN: "BOOLEAN", Kind.DATE: "DATE"}
+    text_type: ClassVar[str] = "TEXT"
+    placeholder: ClassVar[str] = "?"
+    read_only: ClassVar[tuple[str, str] | None] = None
+    """The statements that forbid writing, and that allow it again."""
+    exact_readings: ClassVar[Mapping[type, str]] = {}
+    """How to fetch a column that the driver would change: it rounds a float32, and pads a CHAR."""
+    _connection: Any
+
+    def __init__(self, address: Address) -> None:
+        self.dialect = DIALECTS[address.dialect]
+        self._address = address
+
+    def __enter__(self) -> Database:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def holds(self, value: Value) -> bool:
+        return True
+
+    @contextmanager
+    def _reporting(self, doing: str = "") -> Iterator[None]:
+        try:
+            yield
+        except self.failures as error:
+            # The driver's own error is dropped, since a traceback would print it with whatever it holds.
+            raise DatabaseError(doing + first_line(self._address.without_secrets(str(error)))) from None
+
+    def _connecting(self) -> AbstractContextManager[None]:
+        return self._reporting(f"cannot open the {self.dialect.name} database: ")
+
+    def execute(self, statement: str) -> tuple[list[str], Rows]:
+        """The names and the rows of the result, if there is one."""
+        with self._reporting():
+            cursor = self._cursor()
+            cursor.execute(statement)
+            return ([column[0] for column in cursor.description], cursor.fetchall()) if cursor.description else ([], [])
+
+    def _cursor(self) -> Any:
+        return self._connection.cursor()
+
+    def query(self, statement: str) -> tuple[list[str], Rows]:
+        if self.read_only is None:
+            return self.execute(statement)
+        self.execute(self.read_only[0])
+        try:
+            return self.execute(statement)
+        finally:
+            with suppress(DatabaseError):
+                self.execute(self.read_only[1])
+
+    @contextmanager
+    def temporary(self, definition: str) -> Iterator[str]:
+        """The name of a table that lasts as long as the block."""
+        table = fresh_name()
+        self.execute(f"CREATE TEMPORARY TABLE {table} {definition}")
+        try:
+            yield table
+        finally:
+            # If the connection is lost, the table has gone with it.
+            with suppress(DatabaseError):
+                self.execute(f"DROP TABLE {table}")
+
+    @contextmanager
+    def holding(self, kinds: Mapping[str, Kind], rows: Rows) -> Iterator[str]:
+        """The name of a temporary table of these rows."""
+        columns = (
+            f"{self.dialect.quoted(name)} {self.types.get(kind, self.text_type)}" for name, kind in kinds.items()
+        )
+        with self.temporary(f"({', '.join(columns)})") as table:
+            with self._reporting():
+                self._insert(table, list(kinds.values()), rows)
+            yield table
+
+    def _insert(self, table: str, kinds: Sequence[Kind], rows: Rows) -> None:
+        self._cursor().executemany(f"INSERT INTO {table} VALUES ({', '.join([self.placeholder] * len(kinds))})", rows)
+
+
+class Sqlite(Database):
+    version = f"SQLite {sqlite3.sqlite_version}"
+    failures = (sqlite3.Error, ValueError)
+    types: ClassVar = {Kind.NUMBER: "REAL", Kind.BOOLEAN: "INTEGER"}
+    read_only = ("PRAGMA query_only = ON", "PRAGMA query_only = OFF")
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        # Mode rw creates no file. Mode ro would leave the two side files of a write-ahead log behind.
+        uri = f"{address.file.resolve().as_uri()}?mode=rw" if address.file else ":memory:"
+        with self._connecting(), ExitStack() as on_failure:
+            self._connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+            on_failure.callback(self._connection.close)
+            self._connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            on_failure.pop_all()
+
+    def _insert(self, table: str, kinds: Sequence[Kind], rows: Rows) -> None:
+        plain = [[value.isoformat() if isinstance(value, date) else value for value in row] for row in rows]
+        self._connection.execute("BEGIN")
+        with self._connection:
+            super()._insert(table, kinds, plain)
+
+
+class DuckDb(Database):
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        duckdb = import_extra("duckdb", "duckdb")
+        self.version, self.failures = f"DuckDB {duckdb.__version__}", (duckdb.Error,)
+        file = str(address.file.resolve()) if address.file else ":memory:"
+        with self._connecting():
+            config = {"autoinstall_known_extensions": False}
+            self._connection = duckdb.connect(file, read_only=address.file is not None, config=config)
+            self._connection.execute("SET enable_progress_bar = false")
+
+    def _cursor(self) -> Any:
+        """A cursor would be another connection, with other temporary tables."""
+        return self._connection
+
+    def _insert(self, table: str, kinds: Sequence[Kind], rows: Rows) -> None:
+        self._connection.from_arrow(_arrow_table(kinds, rows)).insert_into(table)
+
+
+class Postgres(Database):
+    read_only = ("BEGIN READ ONLY", "ROLLBACK")
+    exact_readings: ClassVar = {float: "CAST({} AS DOUBLE PRECISION)", str: "CAST({} AS TEXT)"}
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        psycopg = import_extra("psycopg", "postgres")
+        self.failures = (psycopg.Error, UnicodeError)
+        settings = {"dbname" if name == "database" else name: value for name, value in address.settings.items()}
+        with self._connecting():
+            usual = {"connect_timeout": _CONNECT_SECONDS, "client_encoding": "UTF8"}
+            self._connection = psycopg.connect(psycopg.conninfo.make_conninfo(**usual | settings), autocommit=True)
+        self.version = f"PostgreSQL {self._connection.info.parameter_status('server_version').split()[0]}"
+        # Compiling a large CASE to machine code takes far longer than running it on a few thousand rows.
+        self.execute("SET jit = off")
+        self.execute("SET extra_float_digits = 3")
+
+    def holds(self, value: Value) -> bool:
+        return not (isinstance(value, str) and "\0" in value)
+
+    def _insert(self, table: str, kinds: Sequence[Kind], rows: Rows) -> None:
+        with self._connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+
+class MySql(Database):
+    text_type = "LONGTEXT CHARACTER SET utf8mb4"
+    placeholder = "%s"
+    read_only = ("START TRANSACTION READ ONLY", "ROLLBACK")
+    exact_readings: ClassVar = {float: "{} + 0e0"}
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        pymysql = import_extra("pymysql", "mysql")
+        self.failures = (pymysql.Error, OSError, RuntimeError, ValueError)
+        if not set(address.settings) <= set(_MYSQL_SETTINGS):
+            raise Error(f"--db: the settings of a mysql URL are {', '.join(_MYSQL_SETTINGS)}")
+        with self._connecting():
+            port, password = int(address.settings.get("port", 3306)), address.settings.get("password", "").encode()
+            settings = {**address.settings, "port": port, "password": password, "connect_timeout": _CONNECT_SECONDS}
+            self._connection = pymysql.connect(**settings, charset="utf8mb4", autocommit=True)
+        version = self.execute("SELECT VERSION()")[1][0][0]
+        self.version = f"{'MariaDB' if 'MariaDB' in version else 'MySQL'} {version.partition('-')[0]}"
+        # At the usual level, copying a table's rows would lock them against writers.
+        self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
+    def holds(self, value: Value) -> bool:
+        return not isinstance(value, float) or math.isfinite(value)
+
+
+class Spark(Database):
+    """The active session if there is one, and otherwise a local one of its own."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        sessions = import_extra("pyspark.sql", "spark").SparkSession
+        errors, bridge = import_extra("pyspark.errors", "spark"), import_extra("py4j.protocol", "spark")
+        self.failures = (errors.PySparkException, bridge.Py4JError)
+        self._connection = ExitStack()
+        self._session = sessions.getActiveSession() or self._started(sessions.builder)
+        self.version = f"Spark {self._session.version}"
+
+    def _started(self, builder: Any) -> Any:
+        if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+            raise Error("Spark needs Java, which is not on the PATH; install Java 17 or later")
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        settings = {
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.host": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "OFF",
+            "spark.sql.warehouse.dir": self._connection.enter_context(TemporaryDirectory()),
+        }
+        with self._connecting():
+            session = builder.master("local[1]").config(map=settings).getOrCreate()
+        self._connection.callback(session.stop)
+        return session
+
+    def execute(self, statement: str) -> tuple[list[str], Rows]:
+        with self._reporting():
+            frame = self._session.sql(statement)
+            return frame.columns, frame.collect()
+
+    @contextmanager
+    def holding(self, kinds: Mapping[str, Kind], rows: Rows) -> Iterator[str]:
+        """The rows go through a file, since Spark would work on rows in memory without compiling the query."""
+        from pyarrow.parquet import write_table
+
+        view = fresh_name()
+        with TemporaryDirectory() as folder:
+            file = Path(folder, "rows.parquet")
+            write_table(_arrow_table(list(kinds.values()), rows), file, row_group_size=len(rows) or None)
+            with self._reporting():
+                self._session.read.parquet(file.as_uri()).toDF(*kinds).createTempView(view)
+            try:
+                yield view
+            finally:
+                self._session.catalog.dropTempView(view)
+
+
+ENGINES: dict[str, type[Database]] = {
+    "sqlite": Sqlite,
+    "duckdb": DuckDb,
+    "postgres": Postgres,
+    "mysql": MySql,
+    "spark": Spark,
+}
+
+
+def connect(address: Address) -> Database:
+    if address.dialect not in ENGINES:
+        raise Error(f"verify cannot run {address.dialect}; it runs {', '.join(ENGINES)}")
+    if address.dialect in ("postgres", "mysql") and not address.settings:
+        raise Error(f"{address.dialect} runs on your server; give --db {address.dialect}://USER:PASSWORD@HOST/NAME")
+    return ENGINES[address.dialect](address)
+
+
+def fresh_name() -> str:
+    return f"tree2rules_{os.urandom(8).hex()}"
+
+
+def _arrow_table(kinds: Sequence[Kind], rows: Rows) -> Any:
+    import pyarrow as pa
+
+    types = {Kind.NUMBER: pa.float64(), Kind.BOOLEAN: pa.bool_(), Kind.DATE: pa.date32()}
+    columns = [pa.array([row[at] for row in rows], types.get(kind, pa.string())) for at, kind in enumerate(kinds)]
+    return pa.table(columns, names=[f"c{at}" for at in range(len(kinds))])

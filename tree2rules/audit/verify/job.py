@@ -1,0 +1,187 @@
+"""One verification, from its options to its result."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import fields
+from typing import Any
+
+from tree2rules.audit.verify.address import Address, parse_address
+from tree2rules.audit.verify.comparison import Comparison, records_of
+from tree2rules.audit.verify.databases import connect
+from tree2rules.audit.verify.options import VerifyOptions
+from tree2rules.audit.verify.probes import Probes
+from tree2rules.audit.verify.result import Verification
+from tree2rules.audit.verify.runner import CodeFailed, Record, Runner
+from tree2rules.audit.verify.scripts import JavaScriptRunner, PythonRunner
+from tree2rules.audit.verify.shell import ClipsRunner
+from tree2rules.audit.verify.sql import SqlRunner
+from tree2rules.audit.verify.statement import dialect_in_header
+from tree2rules.audit.verify.stored import stored_rows
+from tree2rules.audit.verify.strays import digest_in_header, stray_values
+from tree2rules.codegen.dialects import DIALECTS
+from tree2rules.codegen.targets import CompileOptions, compile_rules
+from tree2rules.errors import Error, did_you_mean, require_choice
+from tree2rules.files import read_text
+from tree2rules.model.digest import digest
+from tree2rules.model.prose import counted
+from tree2rules.model.rules import RuleSet
+from tree2rules.model.text import name_text
+from tree2rules.tables.options import ReadOptions
+from tree2rules.transform.plans import Detail, Plans
+
+DEFAULT_LIMIT = 100_000
+_MOST_NAMED = 5
+
+
+def verify(rules: RuleSet | Plans, target: str, data: Any = None, **options: Any) -> Verification:
+    """Execute the code for `target` on rows built from the rules, on `data`, and on a table if one is named.
+
+    The options are the fields of `VerifyOptions`, and those of `ReadOptions` for `data`. None stands for a default.
+    """
+    known = [[field.name for field in fields(record)] for record in (VerifyOptions, ReadOptions)]
+    for name in options:
+        if not any(name in names for names in known):
+            raise Error(f"there is no option {name!r}{did_you_mean(name, [*known[0], *known[1]])}")
+    own, reading = ({name: options[name] for name in names if options.get(name) is not None} for names in known)
+    job = _Job(rules if isinstance(rules, Plans) else Plans(rules), target, VerifyOptions(**own))
+    return job.result(data, ReadOptions(**reading))
+
+
+class _Job:
+    def __init__(self, plans: Plans, target: str, options: VerifyOptions) -> None:
+        options.check(target)
+        self._plans, self._rules, self._target, self._options = plans, plans.rules, target, options
+        self._deployed = None if options.code is None else read_text(options.code)
+        self._address = _address(options, self._deployed)
+        self._comparison = Comparison(plans)
+        self._engine = target
+        self._facts = list(self._rules.decisions)
+        self._built_rows = self._given_rows = 0
+        self._problems: list[str] = []
+        self._notes: list[str] = []
+
+    def result(self, data: Any, reading: ReadOptions) -> Verification:
+        with ExitStack() as stack:
+            try:
+                runner = self._runner(self._fresh_code() if self._deployed is None else self._deployed, stack)
+                self._engine = runner.engine
+                if data is not None:
+                    self._check_data(runner, data, reading)
+                if isinstance(runner, SqlRunner) and self._options.table is not None:
+                    self._check_table(runner, self._options.table)
+                self._check_built_rows(runner)
+            except CodeFailed as failure:
+                self._problems.append(str(failure))
+        return self._verification()
+
+    def _fresh_code(self) -> str:
+        options, style = self._options, self._options.style or "plan"
+        if self._target != "sql":
+            return compile_rules(self._plans, self._target, CompileOptions(style=style))
+        form, probabilities = options.form or "select", options.probabilities
+        if probabilities is None:
+            probabilities = form != "expression" and any(d.classes for d in self._rules.decisions.values())
+        fact = options.fact if self._deployed is None else None
+        shape = CompileOptions(
+            style=style, dialect=self._address.dialect, form=form, fact=fact, probabilities=probabilities
+        )
+        return compile_rules(self._plans, "sql", shape)
+
+    def _runner(self, code: str, stack: ExitStack) -> Runner:
+        if self._deployed is not None and (found := digest_in_header(code)) != (wanted := digest(self._rules)):
+            origin = f"was compiled from other rules (digest {found}, not {wanted})" if found else "has no digest"
+            self._notes.append(f"{self._options.code} {origin}")
+        if self._target == "clips":
+            return ClipsRunner(self._plans, code)
+        if self._target != "sql":
+            return (PythonRunner if self._target == "python" else JavaScriptRunner)(self._rules, code)
+        runner = SqlRunner(self._rules, code, stack.enter_context(connect(self._address)), self._options.fact)
+        self._facts = [runner.fact] if runner.fact else self._facts
+        return runner
+
+    def _details(self) -> list[Detail]:
+        """The plans that the code prints. Those of a deployed file could be any."""
+        if self._target == "clips" or self._options.style == "rules":
+            return ["list"]
+        fast: list[Detail] = ["rule", "value"] if self._target == "sql" else ["rule"]
+        return fast if self._deployed is None else [*fast, "list"]
+
+    def _check_built_rows(self, runner: Runner) -> None:
+        strays = []
+        if self._deployed is not None:
+            # Rules that this target refuses have no fresh code, and then every literal is a stray.
+            try:
+                strays = stray_values(self._deployed, self._fresh_code())
+            except Error:
+                strays = stray_values(self._deployed, "")
+        probes = Probes(self._plans, self._details(), strays)
+        if probes.gave_up:
+            self._notes.append(
+                f"the rules overlap so much that the search for {counted(probes.gave_up, 'row')} gave up"
+            )
+        records = probes.records
+        self._built_rows += self._check(runner, records, ["built row"] * len(records))
+
+    def _check_data(self, runner: Runner, data: Any, reading: ReadOptions) -> None:
+        from tree2rules.tables.binding import stream
+
+        left_out = 0
+        for batch in stream(data, self._rules.needed, options=reading):
+            self._notes += batch.notes
+            places = [f"row {label} of the data" for label in batch.labels]
+            checked = self._check(runner, records_of(batch.columns, batch.rows), places)
+            self._given_rows += checked
+            left_out += batch.rows - checked
+        if left_out:
+            self._notes.append(f"left out {counted(left_out, 'row')} of the data that {runner.engine} cannot hold")
+
+    def _check_table(self, runner: SqlRunner, table: str) -> None:
+        limit = self._options.limit or DEFAULT_LIMIT
+        with stored_rows(runner.database, table, self._rules.needed, runner.other_columns, limit) as rows:
+            self._notes += rows.notes
+            self._problems += rows.misfits
+            if rows.records and not rows.misfits:
+                outputs = runner.run_on(rows.copy, len(rows.records))
+                self._comparison.add(rows.records, outputs, [f"a row of {table}"] * len(rows.records))
+                self._given_rows += len(rows.records)
+
+    def _check(self, runner: Runner, records: Sequence[Record], places: Sequence[str]) -> int:
+        """Compare the records that the engine can hold, and say how many they are."""
+        held = [at for at, record in enumerate(records) if runner.takes(record)]
+        if held:
+            records = [records[at] for at in held]
+            self._comparison.add(records, runner.run(records), [places[at] for at in held])
+        return len(held)
+
+    def _verification(self) -> Verification:
+        comparison, decisions = self._comparison, self._rules.decisions
+        names = [(fact, outcome.name) for fact in self._facts for outcome in decisions[fact].outcomes]
+        unexercised = [(fact, name) for fact, name in names if name not in comparison.exercised[fact]]
+        if unexercised and self._built_rows:
+            shown = ", ".join(f"{name} of {name_text(fact)}" for fact, name in unexercised[:_MOST_NAMED])
+            more = f" and {len(unexercised) - _MOST_NAMED:,} more" if len(unexercised) > _MOST_NAMED else ""
+            self._notes.append(f"found no input that reaches rule {shown}{more}")
+        return Verification(
+            engine=self._engine,
+            built_rows=self._built_rows,
+            given_rows=self._given_rows,
+            n_rules=len(names),
+            unexercised=tuple(unexercised),
+            n_disagreements=comparison.n_disagreements,
+            disagreements=tuple(comparison.disagreements),
+            problems=tuple(self._problems),
+            notes=tuple(self._notes),
+        )
+
+
+def _address(options: VerifyOptions, deployed: str | None) -> Address:
+    """The database, if the URL, the option and the file's header agree on its dialect."""
+    header = dialect_in_header(deployed or "")
+    dialect = options.dialect or header
+    if dialect is not None:
+        require_choice("dialect", dialect, DIALECTS)
+    address = Address(dialect or "sqlite") if options.db is None else parse_address(options.db, dialect)
+    for source, wanted in (("--dialect is", options.dialect), (f"{options.code} was compiled for", header)):
+        if wanted not in (None, address.dialect):
+            raise Error(f"{source} {wanted}, but the database is {address.dialect}")
+    return address

@@ -1,0 +1,112 @@
+"""The user's own table: its rows as records, and the columns that do not fit the rules."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from tree2rules.audit.verify.databases import Database, DatabaseError
+from tree2rules.audit.verify.runner import Record
+from tree2rules.codegen.sql import table_name
+from tree2rules.engine.reference import given_value
+from tree2rules.errors import Error, did_you_mean
+from tree2rules.model.prose import counted
+from tree2rules.model.rules import Input
+from tree2rules.model.values import Kind, Value
+
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+_TRUTHS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+_WANTED = {Kind.NUMBER: "a number", Kind.TEXT: "text", Kind.BOOLEAN: "true or false", Kind.DATE: "a date"}
+
+
+@dataclass
+class StoredRows:
+    """`copy` names a temporary table with the columns' own types, in the order of `records`."""
+
+    copy: str = ""
+    records: list[Record] = field(default_factory=list)
+    misfits: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def stored_rows(
+    database: Database, table: str, inputs: Sequence[Input], others: Sequence[str], limit: int
+) -> Iterator[StoredRows]:
+    """The code runs on a copy, since two scans of a live table need not give the same rows in the same order."""
+    dialect = database.dialect
+    source = table_name(table, dialect)
+    with ExitStack() as stack:
+        try:
+            present = {dialect.identity(name): name for name in database.query(f"SELECT * FROM {source} LIMIT 0")[0]}
+            wanted = [*(declared.name for declared in inputs), *others]
+            found = [name for name in wanted if dialect.identity(name) in present]
+            columns = ", ".join(map(dialect.quoted, found)) or "1 AS one"
+            rows = StoredRows(
+                stack.enter_context(database.temporary(f"AS SELECT {columns} FROM {source} LIMIT {limit}"))
+            )
+            spare = [name for name in present.values() if name not in wanted]
+            rows.misfits += [f"{table} has no column {n!r}{did_you_mean(n, spare)}" for n in wanted if n not in found]
+            _read(rows, database, table, [declared for declared in inputs if declared.name in found])
+            if len(rows.records) == limit and database.query(f"SELECT 1 FROM {source} LIMIT 1 OFFSET {limit}")[1]:
+                rows.notes.append(f"only {counted(limit, 'row')} of {table} were read; --limit raises that")
+        except DatabaseError as error:
+            raise Error(f"cannot read the table {table}: {error}") from None
+        yield rows
+
+
+def _read(rows: StoredRows, database: Database, table: str, inputs: Sequence[Input]) -> None:
+    rows.records = [{} for _ in range(database.query(f"SELECT count(*) FROM {rows.copy}")[1][0][0])]
+    for declared in inputs:
+        wrong = []
+        for record, cell in zip(rows.records, _cells(database, rows.copy, declared.name), strict=True):
+            try:
+                record[declared.name] = given_value(declared, _meant(cell, declared.kind, database.dialect.name))
+            except Error:
+                wrong.append(cell)
+        place = f"column {declared.name!r} of {table}"
+        if wrong:
+            found = f"{counted(len(wrong), 'value')} of another type, such as {wrong[0]!r:.60}"
+            rows.misfits.append(f"{place} must hold {_WANTED[declared.kind]}, but has {found}")
+        else:
+            rows.notes += [f"{place} has {doubt}" for doubt in _doubts(declared, rows.records)]
+
+
+def _cells(database: Database, table: str, name: str) -> list[Any]:
+    def fetched(expression: str) -> list[Any]:
+        return [row[0] for row in database.query(f"SELECT {expression} FROM {table}")[1]]
+
+    column = database.dialect.quoted(name)
+    cells = fetched(column)
+    reading = database.exact_readings.get(type(next((cell for cell in cells if cell is not None), None)))
+    return fetched(reading.format(column)) if reading else cells
+
+
+def _meant(cell: Any, kind: Kind, dialect: str) -> Any:
+    """What a cell stands for in an engine that lacks the type: MySQL has no booleans, and SQLite may hold only text."""
+    if kind is Kind.ANY:
+        return None if cell is None or cell == "" or cell != cell else "present"
+    if kind is Kind.BOOLEAN and dialect == "mysql":
+        return {0: False, 1: True}.get(cell, cell) if isinstance(cell, int) else cell
+    if dialect != "sqlite" or not isinstance(cell, str | int | float):
+        return cell
+    if kind is Kind.BOOLEAN:
+        return _TRUTHS.get(str(cell).lower(), cell)
+    if kind is Kind.NUMBER and isinstance(cell, str) and _NUMBER.fullmatch(cell):
+        return float(cell)
+    if kind is Kind.DATE and isinstance(cell, str) and cell[4:8:3] == "--":
+        with suppress(ValueError):
+            return date.fromisoformat(cell[:10])
+    return cell
+
+
+def _doubts(declared: Input, records: Sequence[Record]) -> Iterator[str]:
+    """Values that the rules accept, though the table's owner may not expect how they are treated."""
+    values: list[Value | None] = [record[declared.name] for record in records]
+    known = declared.known
+    if unknown := [value for value in values if value is not None and value not in known]:
+        yield f"{counted(len(unknown), 'value')} outside the input's set, such as {unknown[0]!r:.60}"
+    if declared.required and (gaps := values.count(None)):
+        yield f"{counted(gaps, 'gap')}, and without this REQUIRED input there is no decision"
