@@ -120,11 +120,15 @@ def test_the_built_rows_find_every_edit_that_all_rows_find(engine, style, monkey
         rules = rule_base(seed)
         built, everything = Probes(rules.plans, details).records, all_records(rules)
         edits = EDITS[engine.name] + COMMON_EDITS * (engine.name != "postgres")
-        for mutant in islice(mutants(engine.compile(rules, style=style), edits), 0, None, 3):
+        code = engine.compile(rules, style=style)
+        for mutant in islice(mutants(code, edits), 0, None, 3):
             if is_wrong(engine, rules, built, mutant):
                 found += 1
             else:
-                assert not is_wrong(engine, rules, everything, mutant), f"seed {seed}:\n{mutant}"
+                assert not is_wrong(engine, rules, everything, mutant), (
+                    seed,
+                    set(mutant.splitlines()) - set(code.splitlines()),
+                )
     assert found > 10
 
 

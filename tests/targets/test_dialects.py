@@ -35,7 +35,7 @@ def test_every_form_parses_and_reads_only_known_columns(dialect):
         try:
             select = parsed(rules, dialect, style=style, table="sales.cases")
         except t2r.Error as error:
-            assert str(error).startswith((f"{dialect} cannot have a column", "sqlserver has no number"))
+            assert str(error).startswith((f"{dialect} cannot have a column", f"{dialect} has no literal"))
             continue
         compiled += 1
         assert select.named_selects[:2] == [rules.facts[0], f"{rules.facts[0]}_rule"]

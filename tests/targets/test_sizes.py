@@ -56,11 +56,11 @@ def test_three_thousand_conditions_in_one_rule(engine):
         assert engine.results(rules, records, style=style)["y"] == [1, 0, 0]
 
 
-@on(*QUICK)
+@on("python", "javascript", "sqlite", "duckdb", "postgres")
 def test_three_thousand_inputs(engine):
     rules = t2r.parse(f"IF {' AND '.join(f'x{at} > 0' for at in range(3000))} THEN y = 1 OTHERWISE y = 0")
     passing = dict.fromkeys(rules.inputs, 1)
-    if engine.name in ("sqlite", "postgres", "mysql"):
+    if engine.name in ("sqlite", "postgres"):
         with pytest.raises(t2r.Error, match=r"allows [\d,]+ columns"):
             engine.compile(rules)
     else:

@@ -60,7 +60,7 @@ def db(engine):
 
 
 def test_it_reports_rows_rules_and_a_rule_that_cannot_fire(cli):
-    Path("cases.csv").write_text("late,age,home\ntrue,20,rent\n,,\n")
+    Path("cases.csv").write_text("late,age,home\ntrue,20,rent\n,,own\n")
     code, out, err = cli("verify", "loan.rules", "cases.csv", "--to", "python")
     assert (code, err) == (0, "")
     assert "built from the rules, 2 of yours)\nrules exercised: 3 of 4\n" in out
@@ -79,7 +79,7 @@ def test_a_stale_file_exits_1_and_shows_the_rows(cli):
     assert 'age = 25, home = "rent", late = false\n  risk: the rules give "high", and the code gives "low"' in out
     code, out, _ = cli("verify", "loan.rules", "--code", "old.sql", "--json")
     report = json.loads(out)
-    assert (code, report["ok"], report["disagreements"][0]["expected"]) == (1, False, "high")
+    assert (code, report["ok"], report["disagreements"][0]["output"][:4]) == (1, False, "risk")
 
 
 @on(*QUICK)
@@ -118,10 +118,12 @@ def test_deployed_sql_of_any_form_is_pointed_at_the_rows(engine, shape):
 @on(*DATABASES)
 def test_a_real_table_is_checked_and_nothing_is_left_or_changed(engine, db, cli):
     url = db("(id INTEGER, age FLOAT4, home CHAR(6), late BOOLEAN)")
-    listing = "SELECT table_name FROM information_schema.tables ORDER BY 1"
+    listing = "SELECT table_name FROM information_schema.tables"
 
     def state():
-        return files(), engine.url and [engine.database.execute(query) for query in (listing, "SELECT * FROM loans")]
+        return files(), engine.url and [
+            sorted(engine.database.execute(query)[1]) for query in (listing, "SELECT * FROM loans")
+        ]
 
     before = state()
     code, out, _ = cli("verify", "loan.rules", "--db", url, "--table", "loans")

@@ -68,6 +68,11 @@ class ChainView:
     rest: Outcome | None
 
     @property
+    def tested(self) -> set[FactView]:
+        here = {test.fact for arm in self.arms for test in arm.tests}
+        return here.union(*(arm.chain.tested for arm in self.arms if arm.chain))
+
+    @property
     def always_decides(self) -> bool:
         return self.rest is not None and all(
             arm.chain.always_decides if arm.chain else arm.outcome is not None for arm in self.arms

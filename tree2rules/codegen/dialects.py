@@ -1,5 +1,6 @@
 """SQL dialects, each a record of how one engine spells the parts that differ."""
 
+import math
 import re
 import sys
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ class Dialect:
     """A style that `quoting` knows, or a pattern."""
     thresholds: str | None = None
     """As `doubles`, for a literal that stands beside what `number` gives."""
-    smallest_double: float = 0.0
+    magnitudes: tuple[float, float] = (0.0, math.inf)
+    """The range of a number literal other than 0."""
     text: str = "{0}"
     """A text column, such that it compares exactly, whatever its collation."""
     compared_text: str = "{0}"
@@ -87,8 +89,8 @@ class Dialect:
         return self.compared_text.format(self.literal(value)) if isinstance(value, str) else self.literal(value)
 
     def _double(self, number: float, style: str) -> str:
-        if 0 < abs(number) < self.smallest_double:
-            raise Error(f"{self.name} has no number between 0 and {self.smallest_double!r}, such as {number!r}")
+        if number and not self.magnitudes[0] <= abs(number) < self.magnitudes[1]:
+            raise Error(f"{self.name} has no literal for the number {number!r}; round it in the rules")
         return sql_double(number, style)
 
 
@@ -167,7 +169,7 @@ _ALL = (
         quotes="[]",
         strings="sqlserver",
         doubles="exponent",
-        smallest_double=sys.float_info.min,
+        magnitudes=(sys.float_info.min, math.inf),
         # Under every collation, = ignores trailing spaces.
         text="CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
         compared_text="CAST({0} AS VARBINARY(MAX))",
@@ -182,7 +184,10 @@ _ALL = (
         name="oracle",
         quotes='""',
         strings="oracle",
-        doubles="{0}d",
+        doubles="TO_BINARY_DOUBLE({0})",
+        thresholds="{0}",
+        magnitudes=(1e-130, 1e126),
+        number="TO_BINARY_DOUBLE({0})",
         text="UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')",
         compared_text="UTL_I18N.STRING_TO_RAW({0}, 'AL32UTF8')",
         date="TRUNC({0})",

@@ -28,7 +28,8 @@ class Syntax:
 
 
 def _python_one_of(subject: str, literals: list[str], negated: bool) -> str:
-    return f"{subject} {'not in' if negated else 'in'} {{{listed(literals)}}}"
+    members = f"{{{listed(literals)}}}" if literals else "()"
+    return f"{subject} {'not in' if negated else 'in'} {members}"
 
 
 PYTHON = Syntax(
@@ -40,6 +41,8 @@ def javascript_syntax(sets: dict[str, str]) -> Syntax:
     """JavaScript has no constant sets, so each list of values gets a name in `sets`."""
 
     def one_of(subject: str, literals: list[str], negated: bool) -> str:
+        if not literals:
+            return javascript_literal(negated)
         name = sets.setdefault(listed(literals), f"SET_{len(sets) + 1}")
         return f"{'!' if negated else ''}{name}.has({subject})"
 
@@ -68,7 +71,7 @@ def _expression(test: TestView, syntax: Syntax) -> str:
         text = _ordered_test(subject, ~values, kind, False, syntax)
         return syntax.negation + (text if syntax.chains_comparisons else f"({text})")
     if not values.cuts:
-        return syntax.literal(True)
+        return syntax.one_of(subject, [], True)
     text = _ordered_test(subject, values, kind, False, syntax)
     return (
         text if alternatives[0][0].operator == "not in" else f"({text}{syntax.either}{syntax.is_nan.format(subject)})"
@@ -85,8 +88,6 @@ def _category_test(test: TestView, values: Categories, syntax: Syntax) -> str:
 
 
 def _membership(subject: str, literals: list[str], negated: bool, syntax: Syntax) -> str:
-    if not literals:
-        return syntax.literal(negated)
     if len(literals) == 1:
         return f"{subject} {syntax.unequal if negated else syntax.equal} {literals[0]}"
     return syntax.one_of(subject, literals, negated)
@@ -104,7 +105,7 @@ def _ordered_test(subject: str, values: ValueSet, kind: Kind, gaps: bool, syntax
         alternatives.append(syntax.both.join(parts))
     if len(alternatives) > 1:
         return f"({syntax.either.join(alternatives)})"
-    return alternatives[0] if alternatives else syntax.literal(False)
+    return alternatives[0] if alternatives else syntax.one_of(subject, [], False)
 
 
 def _comparison(subject: str, comparison: Comparison, syntax: Syntax) -> str:

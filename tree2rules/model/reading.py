@@ -25,16 +25,15 @@ def _plain(value: Any) -> Any:
 
 def _number(name: str, value: Any) -> float:
     """A missing number is NaN, for which every comparison is false."""
-    if isinstance(value, float):
-        return float(value)
-    if value is None or (value := _plain(value)) is None:
-        return nan
-    if isinstance(value, (bool, complex)) or not isinstance(value, Number):
-        raise TypeError(f"{name!r} must be a number, not {value!r}")
+    if type(value) is not int and not isinstance(value, float):
+        if value is None or (value := _plain(value)) is None:
+            return nan
+        if type(value) in (bool, complex) or not issubclass(type(value), Number):
+            raise TypeError(f"{name!r} must be a number, not {value!r}")
     try:
-        return float(value)  # type: ignore[arg-type]
+        return float(value)
     except OverflowError:
-        return inf if value > 0 else -inf  # type: ignore[operator]
+        return inf if value > 0 else -inf
 
 
 def _text(name: str, value: Any) -> str:

@@ -184,7 +184,7 @@ class Postgres(Database):
 class MySql(Database):
     text_type = "LONGTEXT CHARACTER SET utf8mb4"
     placeholder = "%s"
-    read_only = ("START TRANSACTION READ ONLY", "ROLLBACK")
+    read_only = ("SET SESSION TRANSACTION READ ONLY", "SET SESSION TRANSACTION READ WRITE")
     exact_readings: ClassVar = {float: "{} + 0e0"}
 
     def __init__(self, address: Address) -> None:

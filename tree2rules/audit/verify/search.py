@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 
 from tree2rules.model.plan import Chain, Test
 from tree2rules.model.space import Region, Space
@@ -95,13 +97,23 @@ def sites(plan: Chain, solver: Solver, label: Label) -> Iterator[Site]:
             taken = _where_taken(chain, at, around)
             if taken is not None and isinstance(then := chain.thens[at], _List):
                 pending.append((then, taken))
-            for number, test in enumerate(tests):
-                others = _narrowed(around, tests[:number] + tests[number + 1 :], space)
+            for test, rest in _each_with_the_rest(tests):
+                others = _narrowed(around, rest, space)
                 free = {test.fact: others.get(test.fact, space[test.fact].domain)}
                 # Beside a place where the arm is taken, few earlier arms are in the way.
                 starts = [taken, others] if taken and len(tests) > 1 else [others]
                 if all(others.values()):
                     yield Site(test, [start | free for start in starts], chain, at, solver)
+
+
+def _each_with_the_rest(tests: tuple[Test, ...]) -> Iterator[tuple[Test, Iterable[Test]]]:
+    """Several tests on one fact also count as one, since each alone would keep a gap from the others."""
+    for number, test in enumerate(tests):
+        yield test, tests[:number] + tests[number + 1 :]
+    for fact, count in Counter(test.fact for test in tests).items():
+        if count > 1:
+            values = reduce(and_, (test.values for test in tests if test.fact == fact))
+            yield Test(fact, values), [test for test in tests if test.fact != fact]
 
 
 def _where_taken(chain: _List, at: int, around: Region) -> Region | None:
