@@ -26,7 +26,7 @@ def path(name):
 
 
 def frame(name):
-    return pd.read_csv(path(name), keep_default_na=False, na_values=[""], float_precision="round_trip")
+    return pd.read_csv(path(name), keep_default_na=False, na_values=[""])
 
 
 def options(name):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,8 @@ from tree2rules.tables.training import read_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from tree2rules.api.estimates import Estimate, Point
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +79,26 @@ class Job:
         source = RowSource(problem or self.problem, self.algorithm, self.options, self.validation)
         return DecisionTree(Learned(source, fit(source, self.algorithm, self.options)), held)
 
+    def cross_validate(self, folds: int, **shaping: Any) -> Estimate:
+        from tree2rules.api.estimates import estimates
+
+        return next(estimates(self.problem, self.grow, [shaping], folds, self.options.seed))
+
+    def frontier(self, folds: int) -> list[Point]:
+        from tree2rules.api.estimates import frontier_points
+
+        return frontier_points(self.problem, self.grow, folds, self.options.seed)
+
+    def report(self, rules: Rules) -> str:
+        """The report on rules, with their figures on the table that they were learned from."""
+        from tree2rules.audit.evaluate import evaluate_columns
+        from tree2rules.audit.report import report
+
+        columns = {column.name: column for column in self.table.features}
+        evaluation = evaluate_columns(rules.batch, rules.model.decision(), columns, self.table.target)
+        caveat = "These are the rows that the rules were learned from, so the figures flatter them."
+        return report(rules.plans, rules.check(), replace(evaluation, title=caveat))
+
 
 def grow(data: Any, target: str | None = None, **options: Any) -> DecisionTree:
     """Learn a tree from a frame or a file. The target defaults to the last column."""
@@ -105,3 +127,17 @@ def gains(data: Any, target: str | None = None, **options: Any) -> pd.DataFrame:
 
     problem = Job.of(data, target, {"task": "classification", **options}).problem
     return records(information.gains(problem), information.Gain._fields).set_index("feature")
+
+
+def cross_validate(data: Any, target: str | None = None, *, cv: int = 10, **options: Any) -> Estimate:
+    """How rules learned with these options do on rows that they have not seen."""
+    shaping = {name: options.pop(name, None) for name in ("simplify", "max_rules", "price")}
+    return Job.of(data, target, options).cross_validate(cv, **shaping)
+
+
+def frontier(data: Any, target: str | None = None, *, cv: int = 10, **options: Any) -> pd.DataFrame:
+    """Cross-validated accuracy, or R², against size: from the shortest compact list to one rule per leaf."""
+    from tree2rules.api.estimates import Point
+    from tree2rules.api.frames import records
+
+    return records(Job.of(data, target, options).frontier(cv), Point._fields)

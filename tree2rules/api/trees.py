@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from tree2rules.api.rules import Rules
 from tree2rules.errors import Error, require_choice
-from tree2rules.learners.options import SIMPLIFICATIONS, require_whole, require_within
+from tree2rules.learners.options import SIMPLIFICATIONS, GrowOptions, require_whole, require_within
 from tree2rules.model import tree_text
 from tree2rules.model.digest import digest
+from tree2rules.model.rules import RuleSet
 from tree2rules.model.tree import Tree
 from tree2rules.transform.exact import shorten
 from tree2rules.transform.flatten import flatten
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from tree2rules.learners.learned import Learned
+    from tree2rules.learners.rows import RowSource
 
 
 def simplification(simplify: str | None, max_rules: int | None, price: float | None) -> str:
@@ -30,6 +32,17 @@ def simplification(simplify: str | None, max_rules: int | None, price: float | N
     if implied == "compact" and simplify not in (None, "compact"):
         raise Error(f"max_rules and price shape a compact list, so they cannot go with simplify={simplify}")
     return simplify or implied
+
+
+def compact_list(source: RowSource, options: GrowOptions, max_rules: int | None, price: float | None) -> Rules:
+    from tree2rules.learners.compact.fit import compact_rules
+
+    return _stamped(compact_rules(source, options, max_rules, price), "compact")
+
+
+def _stamped(rules: RuleSet, level: str) -> Rules:
+    """The digest lets `learn` tell, later, whether a person has edited the file."""
+    return Rules(replace(rules, meta=(*rules.meta, ("simplify", level), ("digest", digest(rules)))))
 
 
 class DecisionTree:
@@ -86,13 +99,11 @@ class DecisionTree:
         if level == "none":
             rules = flatten(self.model)
         elif level == "compact":
-            from tree2rules.learners.compact.fit import compact_rules
-
             learned = self.learned("compact")
-            rules = compact_rules(learned.rows("compact"), learned.fitted.options, max_rules, price)
+            return compact_list(learned.rows("compact"), learned.fitted.options, max_rules, price)
         else:
             rules = shorten(self._origin).rule_set() if isinstance(self._origin, Tree) else self._origin.exact()
-        return Rules(replace(rules, meta=(*rules.meta, ("simplify", level), ("digest", digest(rules)))))
+        return _stamped(rules, level)
 
     def pruning_path(self) -> pd.DataFrame:
         """Alpha, leaves and error for each step of cost-complexity pruning, from the unpruned tree on."""

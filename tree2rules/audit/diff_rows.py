@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from tree2rules.audit.diff import Change, Difference, diff, structural_changes
 from tree2rules.audit.findings import Record
-from tree2rules.engine.batch import BatchEngine, rows_in
+from tree2rules.engine.batch import BatchEngine
 from tree2rules.model.rules import Input
 from tree2rules.model.values import Kind, Value, value_at
 from tree2rules.tables.binding import bind
 from tree2rules.tables.coding import as_categories
 from tree2rules.tables.columns import Column
+from tree2rules.tables.membership import rows_in
 from tree2rules.tables.options import ReadOptions
 
 _MOST_SUSPECTS = 300

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from tree2rules.engine.walker import Walker
 from tree2rules.model.outputs import result_columns
 from tree2rules.model.rules import Decision
-from tree2rules.model.values import Categories, Value, ValueSet, position
+from tree2rules.model.values import Value, position
 from tree2rules.tables.columns import Column
+from tree2rules.tables.membership import rows_in
 from tree2rules.transform.plans import Detail, Plans
 
 
@@ -25,21 +26,6 @@ class Coded:
     def tolist(self) -> list[Value | None]:
         labels = [*self.labels, None]
         return [labels[code] for code in self.codes.tolist()]
-
-
-def rows_in(column: Column, values: ValueSet) -> NDArray[np.bool_]:
-    """Which rows of a column lie in a set."""
-    if column.categories is not None or isinstance(values, Categories):
-        return np.array([*(value in values for value in column.categories or ()), values.missing])[column.values]
-    inside: NDArray[np.bool_]
-    if len(values.cuts) > 4:
-        inside = (np.searchsorted(values.cuts, column.values) & 1) != values.first
-    else:
-        inside = np.full(len(column.values), values.first)
-        for cut in values.cuts:
-            inside ^= column.values > cut
-    inside[np.isnan(column.values)] = values.missing
-    return inside
 
 
 def as_column(decision: Decision, outcomes: NDArray[np.int32]) -> Column:

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise
-from operator import or_
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from tree2rules.learners.kernels.entries import CLASSES
 from tree2rules.learners.source import Feature, Source
 from tree2rules.model.rules import Meta, Shares
 from tree2rules.model.tree import Node, Tree
-from tree2rules.model.values import Ranges, Value, ValueSet, one_of, present
+from tree2rules.model.values import Kind, Ranges, Value, ValueSet, one_of, present
 
 
 def finished_tree(grown: Grown, source: Source, meta: Meta) -> Tree:
@@ -64,11 +62,18 @@ def spread(rows: float, squared_error: float) -> Shares:
 def _branch_sets(grown: Grown, split: list[int], threshold: float, feature: Feature) -> list[ValueSet]:
     kind, sets = feature.input.kind, list(feature.cells)
     if grown.subsets[split[FEATURE]]:
-        listed = reduce(or_, (sets[code] for code in grown.members[split[LOW] : split[HIGH]]), one_of((), kind))
-        sets = [listed, (~listed).with_missing(False)]
+        values, codes = feature.input.values or (), grown.members[split[LOW] : split[HIGH]].tolist()
+        sets = [_subset([values[code] for code in codes], values, kind, holds) for holds in (True, False)]
     elif not sets:
         below = Ranges((threshold,), first=True) if threshold < math.inf else present(kind)
         sets = [below, (~below).with_missing(False)]
     if feature.has_gaps and not sets[-1].missing:
         sets[split[GAP]] = sets[split[GAP]].with_missing(True)
     return sets
+
+
+def _subset(listed: list[Value], values: Sequence[Value], kind: Kind, holds: bool) -> ValueSet:
+    """The listed values or the others, written whichever way is shorter."""
+    if 2 * len(listed) > len(values) - (not holds):
+        listed, holds = list(set(values).difference(listed)), not holds
+    return one_of(listed, kind) if holds else (~one_of(listed, kind)).with_missing(False)

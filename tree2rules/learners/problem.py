@@ -84,7 +84,7 @@ def pose(table: Table, options: GrowOptions, sample_weight: Any = None) -> Probl
     target = table.target
     if target.categories is None and not np.isfinite(target.values).all():
         raise Error(f"the target {target.name!r} holds an infinity, which no rule can conclude")
-    few = target.categories is not None or _few_whole_numbers(target.values)
+    few = target.categories is not None or few_whole_numbers(target.values)
     if is_regression(target.name, target.kind, few, options):
         y = target.values if target.categories is None else np.array(target.categories, dtype=float)[target.values]
         if np.abs(y).max() > _LARGEST_TARGET:
@@ -96,7 +96,7 @@ def pose(table: Table, options: GrowOptions, sample_weight: Any = None) -> Probl
     return _weighted(problem, _sample_weights(table, sample_weight), options)
 
 
-def _few_whole_numbers(values: Floats) -> bool:
+def few_whole_numbers(values: Floats) -> bool:
     return all(
         np.array_equal(part, np.floor(part)) and len(np.unique(part)) <= MOST_WHOLE_NUMBER_CLASSES
         for part in (values[:100], values)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import product
 
 from tree2rules.model.rules import Condition, Decision, Rule, RuleSet
-from tree2rules.model.values import Categories, Kind
 from tree2rules.model.space import Region, Space, bits
+from tree2rules.model.values import Categories, Kind
 from tree2rules.transform.cover import Cover
 from tree2rules.transform.regions import Budget, OutOfBudget, uncovered
 from tree2rules.transform.rule_list import RuleList

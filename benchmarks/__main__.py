@@ -1,0 +1,12 @@
+"""Runs the named benchmarks, or all of them."""
+
+import sys
+from importlib import import_module
+
+SECTIONS = ("accuracy", "fitting", "deciding", "processes", "rewriting", "reading", "targets", "spark")
+
+sections, sys.argv[1:] = sys.argv[1:] or SECTIONS, []
+if not set(sections) <= set(SECTIONS):
+    sys.exit(f"usage: python -m benchmarks [{' | '.join(SECTIONS)}]...")
+for section in sections:
+    import_module(f"benchmarks.{section}").main()

@@ -1,0 +1,65 @@
+"""Rules as HTML: one offline page for a reviewer to sign off, and a table for notebooks."""
+
+from base64 import b64encode
+from hashlib import sha256
+
+from markupsafe import Markup
+
+from tree2rules.audit.evaluate import Evaluation
+from tree2rules.audit.findings import Findings, record_text
+from tree2rules.audit.report.diagram import diagrams
+from tree2rules.audit.report.rule_rows import palette, rule_rows
+from tree2rules.audit.scores import Regression, figure, percent
+from tree2rules.codegen.context import Context
+from tree2rules.codegen.javascript import to_javascript
+from tree2rules.codegen.rendering import render
+from tree2rules.model.digest import digest
+from tree2rules.model.prose import counted
+from tree2rules.model.rules import RuleSet
+from tree2rules.model.text import plain_text
+from tree2rules.resources import resource_folder
+from tree2rules.transform.plans import Plans
+
+_MOST_NOTES = 100
+_MOST_IN_A_NOTEBOOK = 200
+
+
+def report(plans: Plans, findings: Findings, evaluation: Evaluation | None) -> str:
+    rules, folder = plans.rules, resource_folder("templates") / "report"
+    code = to_javascript(Context(plans), "rule", digest(rules))
+    script = code + (folder / "page.js").read_text(encoding="utf-8")
+    notes = [finding for finding in findings.findings if finding.severity == "note"]
+    return render(
+        "report/page.html.j2",
+        rules=rules,
+        digest=digest(rules),
+        files=sorted({rule.file.replace("\\", "/").rpartition("/")[2] for rule in rules.rules if rule.file} - {"<text>"}),
+        rows=rule_rows(rules, evaluation),
+        colours=palette(rules),
+        diagrams=diagrams(plans),
+        findings=findings,
+        shown_findings=[f for f in findings.findings if f.severity != "note"] + notes[:_MOST_NOTES],
+        hidden_notes=max(len(notes) - _MOST_NOTES, 0),
+        evaluation=evaluation,
+        regression=evaluation is not None and isinstance(evaluation.overall, Regression),
+        # Generated code escapes every < in users' text, so nothing in it can close the script element.
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        style=Markup((folder / "page.css").read_text(encoding="utf-8")),
+        plain=plain_text,
+        percent=percent,
+        figure=figure,
+        counted=counted,
+        record_text=record_text,
+    )
+
+
+def notebook_view(rules: RuleSet) -> str:
+    rows = rule_rows(rules, None)
+    return render(
+        "report/notebook.html.j2",
+        rules=rules,
+        rows=rows[:_MOST_IN_A_NOTEBOOK],
+        hidden=max(len(rows) - _MOST_IN_A_NOTEBOOK, 0),
+        counted=counted,
+    )

@@ -1,0 +1,1 @@
+"""A short ordered list of rules, fitted to the data."""

@@ -1,0 +1,77 @@
+"""Fits a compact list: the fewest errors, plus a price for each condition."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tree2rules import jit
+from tree2rules.learners.compact.cells import Cells, search_rows
+from tree2rules.learners.compact.schedule import Limits, Run, run_search
+from tree2rules.learners.compact.settle import settled
+from tree2rules.learners.compact.state import Rows
+from tree2rules.learners.compact.teacher import made_up_rows
+from tree2rules.learners.options import GrowOptions
+from tree2rules.learners.problem import Problem
+from tree2rules.learners.rows import RowSource
+from tree2rules.model.rules import Box, Condition, RuleSet
+
+MOST_RULES = 3_000
+_MOST_ROWS = 100_000
+_RUNS = 2
+
+
+def compact_rules(source: RowSource, options: GrowOptions, max_rules: int | None, price: float | None) -> RuleSet:
+    problem = source.given
+    limits = Limits(price or 1.0, min(max_rules or MOST_RULES, MOST_RULES) - 1, options.max_depth or 2**20)
+    found: list[tuple[Box, float]] = [((), float(np.average(problem.y, weights=problem.weights)) * problem.regression)]
+    if problem.features and limits.most_rules and options.max_depth != 0 and np.ptp(problem.y) > 0:
+        found = _searched(_sampled(problem, options.seed), limits, options.seed)
+    meta = (("task", "regression" if problem.regression else "classification"), *options.meta())
+    meta += tuple((name, value) for name, value in (("max_rules", max_rules), ("price", price)) if value is not None)
+    return replace(settled(found, problem, options), meta=meta + source.meta())
+
+
+def _sampled(problem: Problem, seed: int) -> Problem:
+    """At most about `_MOST_ROWS` rows, with weights that average 1. Heavy rows are the likeliest to stay."""
+    weights = problem.row_weights / problem.row_weights.mean()
+    if len(problem) <= _MOST_ROWS:
+        return replace(problem, weights=weights)
+    chances = np.minimum(weights * _MOST_ROWS / len(problem), 1.0)
+    sample = replace(problem, weights=weights / chances).rows(
+        np.random.default_rng(seed).random(len(problem)) < chances
+    )
+    return replace(sample, weights=sample.row_weights / sample.row_weights.mean())
+
+
+def _searched(problem: Problem, limits: Limits, seed: int) -> list[tuple[Box, float]]:
+    """Each rule's box, and its class index or amount. The last box is empty."""
+    jit.expect(10**9)
+    parts = [problem, *filter(None, [made_up_rows(problem, seed)])]
+    columns = [Cells.of(column, len(problem.features)) for column in problem.features]
+    cells = np.column_stack(
+        [np.concatenate([c.cells(p.features[at].values) for p in parts]) for at, c in enumerate(columns)]
+    )
+    centre, scale = (float(problem.y.mean()), float(problem.y.std()) or 1.0) if problem.regression else (0.0, 1.0)
+    y = (np.concatenate([part.y for part in parts]) - centre) / scale
+    rows = search_rows(columns, cells, y, np.concatenate([part.row_weights for part in parts]), len(problem.classes))
+    # Which class OTHERWISE takes shapes the whole list, so the runs start from the two heaviest.
+    starts = (
+        np.argsort(-np.bincount(problem.y, problem.weights), kind="stable")[:_RUNS] if problem.classes else [0] * _RUNS
+    )
+    with jit.workers() as pool:
+        runs = pool.map(
+            lambda at: run_search(rows, len(problem), float(starts[at]), limits, seed * _RUNS + at),
+            range(len(starts)),
+            10**9,
+        )
+    price = np.mean([run.price for run in runs])
+    best = min(runs, key=lambda run: run.rules.losses.sum() + price * run.size)
+    return [(_box(best, slot, columns, rows), float(best.rules.values[slot]) * scale + centre) for slot in best.slots]
+
+
+def _box(run: Run, slot: int, columns: list[Cells], rows: Rows) -> Box:
+    return tuple(
+        Condition(cells.column.name, cells.values(run.rules.allowed[slot, rows.firsts[at] : rows.firsts[at + 1]]))
+        for at, cells in enumerate(columns)
+        if run.rules.costs[slot, at] > 0
+    )
