@@ -37,9 +37,8 @@ def answers(rules, **columns):
     for dialect, connect in (("sqlite", sqlite3.connect), ("duckdb", duckdb.connect)):
         with closing(connect(":memory:")) as database:
             types = ["TEXT" if any(isinstance(v, str) for v in values) else "DOUBLE" for values in columns.values()]
-            database.execute(
-                f"CREATE TABLE data ({', '.join(f'{chr(34)}{n}{chr(34)} {t}' for n, t in zip(columns, types, strict=True))})"
-            )
+            declared = ", ".join(map('"{}" {}'.format, columns, types))
+            database.execute(f"CREATE TABLE data ({declared})")
             database.executemany(
                 f"INSERT INTO data VALUES ({','.join('?' * len(columns))})", [[*r.values()] for r in records]
             )

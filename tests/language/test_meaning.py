@@ -41,7 +41,7 @@ def test_format_1_opens_whole():
 
 def test_predict_names_the_final_facts_if_there_are_several():
     rules, frame = t2r.load(FIXTURE), pd.DataFrame([RECORD], index=["x"])
-    with pytest.raises(t2r.Error, match="several final facts.*'action'"):
+    with pytest.raises(t2r.Error, match=r"several final facts.*'action'"):
         rules.predict(frame)
     assert rules.predict(frame, fact="action").to_dict() == {"x": "decline"}
     assert rules.predict_proba(frame, fact="risk").loc["x"].to_dict() == {"high": 0.9, "low": 0.1, "odd": 0.0}
@@ -72,8 +72,15 @@ def test_records_hold_what_applications_pass(test, passes, fails):
 
 @pytest.mark.parametrize(
     ("test", "value"),
-    [("x > 1", "12"), ("x > 1", True), ("x > 1", [1, 2]), ("x > 1", np.array([1, 2])), ('x = "a"', 1), ("x = true", 1)]
-    + [("x > 2024-01-01", "2024-02-02")],
+    [
+        ("x > 1", "12"),
+        ("x > 1", True),
+        ("x > 1", [1, 2]),
+        ("x > 1", np.array([1, 2])),
+        ('x = "a"', 1),
+        ("x = true", 1),
+        ("x > 2024-01-01", "2024-02-02"),
+    ],
 )
 def test_a_wrong_type_is_an_error_that_names_the_input(test, value):
     rules = t2r.parse(f"IF z > 5 THEN y = 1 IF {test} THEN y = 2")

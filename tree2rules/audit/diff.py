@@ -11,8 +11,8 @@ from typing import Any
 from tree2rules.audit.allowance import Allowance
 from tree2rules.audit.findings import Record, record_text
 from tree2rules.model.prose import counted
-from tree2rules.model.rules import Box, RuleSet
-from tree2rules.model.space import Literal, Region
+from tree2rules.model.rules import Box, Condition, RuleSet
+from tree2rules.model.space import Literal, Region, Space
 from tree2rules.model.text import box_text, name_text, value_text
 from tree2rules.model.values import Kind, Value
 from tree2rules.transform.regions import Budget, OutOfBudget, grown, uncovered
@@ -115,6 +115,8 @@ class _Comparison:
         self._solver = GivenSolver({_OLD: old, _NEW: new})
         self._space, self._allowance = self._solver.space, allowance
         self._kinds = {name: axis.kind for name, axis in self._space.items()}
+        before, after = ({declared.name: declared for declared in rules.needed} for rules in (old, new))
+        self._read_alike = {name: i for name, i in (before | after).items() if before.get(name, i) == i}
         self.changes: list[Change] = []
 
     def compare(self, fact: str, suspects: Iterator[Record]) -> bool:
@@ -129,11 +131,21 @@ class _Comparison:
                     region = self._shortened(fact, was, now, piece, budget)
                     listed.append(self._space.literals(region))
                     box = self._space.box({name: region[name] for name in self._solver.inputs if name in region})
-                    self.changes.append(
-                        Change(fact, was, now, box_text(box, self._kinds), self._solver.record(region), box)
-                    )
+                    self.changes.append(Change(fact, was, now, self._text(box), self._solver.record(region), box))
             return True
         return False
+
+    def _text(self, box: Box) -> str:
+        """An input that both sides read alike is tested as the rules would, with its DEFAULT and ALSO left unsaid."""
+        conditions = []
+        for condition in box:
+            if (declared := self._read_alike.get(condition.fact)) is not None:
+                axis = Space.over([declared], [condition])[condition.fact]
+                as_read = axis.values(axis.mask(condition.values))
+                if declared.as_given(as_read) == condition.values:
+                    condition = Condition(condition.fact, as_read)
+            conditions.append(condition)
+        return box_text(tuple(conditions), self._kinds)
 
     def _changed_pieces(
         self, fact: str, start: Region, listed: list[list[Literal]], budget: Budget

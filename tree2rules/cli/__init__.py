@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that each starts quickly."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -32,6 +33,10 @@ for _command in (learn.learn, *deploy.COMMANDS, *consult.COMMANDS, *audit.COMMAN
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Without `arguments`, this is the process's own command line."""
+    if arguments is None:
+        # Exiting, unlike being killed, removes a half-written draft of the output.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with commands.make_context("tree2rules", list(sys.argv[1:] if arguments is None else arguments)) as context:
             found = commands.invoke(context)

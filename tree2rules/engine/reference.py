@@ -7,7 +7,7 @@ from typing import Any
 from tree2rules.errors import Error, did_you_mean
 from tree2rules.model.reading import READERS, plain
 from tree2rules.model.rules import Box, Decision, Input, Outcome, RuleSet
-from tree2rules.model.values import Kind, Value
+from tree2rules.model.values import Kind, Value, value_at
 
 Facts = dict[str, Value | None]
 
@@ -23,7 +23,9 @@ def given_value(declared: Input, raw: Any) -> Value | None:
         raise Error(f"{declared.name!r} must be one value, not {raw!r}") from None
     if value is None:
         return None
-    return date(value.year, value.month, value.day) if declared.kind is Kind.DATE else read
+    if declared.kind is Kind.DATE:
+        return date(value.year, value.month, value.day)
+    return value_at(read, Kind.NUMBER) if declared.kind is Kind.NUMBER else read
 
 
 def given_values(rules: RuleSet, record: Mapping[str, Any]) -> Facts:

@@ -135,6 +135,11 @@ class Axis:
             return 2 << bisect_left(self.cuts, position(value))
         return 1 << self._cell.get(value, self.n_cells - 1)
 
+    def _typical_place(self) -> float:
+        """The middle threshold shows, with no data at hand, what size this fact's values have."""
+        cut = self.cuts[len(self.cuts) // 2] if self.cuts else _SOME_DAY * (self.kind is Kind.DATE)
+        return min((cut, after(cut, self.kind)), key=lambda place: (math.isinf(place), len(repr(place))))
+
     def example(self, mask: int, near: Value | None = None) -> Value | None:
         """A plain value in one of these cells: the nearest to `near`, and a gap only if nothing else will do."""
         inside = mask & self.present
@@ -145,7 +150,7 @@ class Axis:
         if self.is_line:
             values = self.values(inside)
             assert isinstance(values, Ranges)
-            start = position(near) if near is not None else 0.0 if self.kind is Kind.NUMBER else _SOME_DAY
+            start = self._typical_place() if near is None else position(near)
             places = [_plain_place(low, high, start, self.kind) for low, high in values.intervals()]
             return value_at(min(places, key=lambda place: abs(place - start)), self.kind)
         listed = [self.categories[cell - 1] for cell in bits(inside) if cell <= len(self.categories)]

@@ -73,13 +73,9 @@ class Solver:
         axis, entries = self.space[fact], self.lists[fact]
         return sum(entries.giving(value) for value in (None, *axis.categories) if axis.cell(value) & mask)
 
-    def record(self, region: Region, near: Mapping[str, Value | None] | None = None) -> dict[str, Value | None]:
+    def record(self, region: Region) -> dict[str, Value | None]:
         """A record in the region, with plain values and no gap that it does not need."""
-        near = near or {}
-        return {
-            name: self.space[name].example(region.get(name, self.space[name].domain), near.get(name))
-            for name in self.inputs
-        }
+        return {name: self.space[name].example(region.get(name, self.space[name].domain)) for name in self.inputs}
 
 
 class GivenSolver(Solver):
@@ -120,6 +116,8 @@ class GivenSolver(Solver):
                 ]
                 arms[prefix + fact].append(((), plan.rest))
         conditions = [*also, *(condition for found in arms.values() for box, _ in found for condition in box)]
+        # So that examples can use a closed set's own values, even those that no rule names.
+        conditions += [Condition(i.name, i.known) for rules in bases.values() for i in rules.needed if i.values]
         self.space = Space.over((Input(name, kind) for name, kind in inputs.items()), conditions)
         self.inputs = list(inputs)
         self.lists = {}
