@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
+from tree2rules.collector import collector_paused
 from tree2rules.audit.allowance import Allowance
 from tree2rules.audit.findings import UNDECIDED, Finding, Record
 from tree2rules.model.prose import counted
@@ -17,6 +18,7 @@ _MOST_NAMED = 3
 Question = Callable[[Budget], Finding | None]
 
 
+@collector_paused()
 def check(rules: RuleSet, solver: Solver, budget: float = 1) -> list[Finding]:
     return _Checker(rules, solver, Allowance(budget, rules)).findings()
 

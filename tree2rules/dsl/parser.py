@@ -1,12 +1,11 @@
 """Rule files to one rule set."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from lark import Token
 
+from tree2rules.collector import collector_paused
 from tree2rules.dsl.literals import name_of
 from tree2rules.dsl.meaning import File
 from tree2rules.dsl.premises import tests_in
@@ -21,7 +20,7 @@ from tree2rules.transform.merge import merge
 
 def parse_texts(texts: Sequence[tuple[str, str]]) -> RuleSet:
     """Parse (file name, text) pairs as one rule base, in which earlier files come first."""
-    with _collector_paused():
+    with collector_paused():
         facts = Facts()
         files = [File(Source(name, text.removeprefix("\ufeff")), facts) for name, text in texts]
         for step in (File.declare_inputs, File.note_conclusions, File.infer_types):
@@ -37,18 +36,6 @@ def parse_texts(texts: Sequence[tuple[str, str]]) -> RuleSet:
 
 def parse_text(text: str, name: str = "<text>") -> RuleSet:
     return parse_texts([(name, text)])
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes many objects and no garbage, so collections would only make it slower than linear."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _report_cycles(files: list[File], facts: Facts) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tree2rules.collector import collector_paused
 from tree2rules.learners.grown import Grown
 from tree2rules.learners.kernels.divide import COUNT, FEATURE, FIRST, GAP, HIGH, LOW
 from tree2rules.learners.kernels.entries import CLASSES
@@ -17,6 +18,7 @@ from tree2rules.model.tree import Node, Tree
 from tree2rules.model.values import Kind, Ranges, Value, ValueSet, one_of, present
 
 
+@collector_paused()
 def finished_tree(grown: Grown, source: Source, meta: Meta) -> Tree:
     """`grown` has its readable thresholds, and its gaps settled."""
     features = {int(index): source.feature(int(index)) for index in np.unique(grown.splits[:, FEATURE]) if index >= 0}

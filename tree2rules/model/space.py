@@ -112,9 +112,11 @@ class Axis:
 
     def bounds(self, mask: int) -> list[int]:
         """A range as its two bounds, since each may be settled or dropped on its own. Any other set as itself."""
+        if not self.is_line:
+            return [mask]
         inside = mask & self.present
         lowest = inside & -inside
-        if not self.is_line or lowest <= 2 or inside >> (self.n_cells - 1) or inside & (inside + lowest):
+        if lowest <= 2 or inside >> (self.n_cells - 1) or inside & (inside + lowest):
             return [mask]
         gap = mask & MISSING
         return [self.present & -lowest | gap, (1 << inside.bit_length()) - 2 | gap]

@@ -32,7 +32,6 @@ class Cover:
     def __init__(self, space: Space, cells: Sequence[Region], labels: Sequence[Hashable]) -> None:
         self._space, self._cells = space, cells
         self._index = Index(space, cells)
-        self._meeting: dict[Literal, int] = {}
         self.members: dict[Hashable, list[int]] = {}
         for number, label in enumerate(labels):
             self.members.setdefault(label, []).append(number)
@@ -49,7 +48,7 @@ class Cover:
         for seed in sorted(seeds, key=lambda seed: len(self._cells[seed])):
             if held >> seed & 1 and not thorough:
                 continue
-            literals = [(literal, self._met(literal) & others) for literal in self._space.literals(self._cells[seed])]
+            literals = [(literal, self._index[literal] & others) for literal in self._space.literals(self._cells[seed])]
             weakest_first = sorted(literals, key=lambda pair: -pair[1].bit_count())
             for order in (weakest_first, literals, literals[::-1]) if thorough else (weakest_first,):
                 needed = _needed(order, others)
@@ -62,20 +61,17 @@ class Cover:
                         held |= primes[key].holds
         return list(primes.values())
 
-    def _met(self, literal: Literal) -> int:
-        return self._index.on(literal[0]).meeting(literal[1])
-
     def _widened(self, literals: list[Literal], others: int) -> Region:
         region: Region = {}
         for fact, mask in literals:
             region[fact] = mask & region.get(fact, -1)
         after = [others]
         for literal in reversed(region.items()):
-            after.append(after[-1] & self._met(literal))
+            after.append(after[-1] & self._index[literal])
         before = -1
         for (fact, mask), rest in zip(list(region.items()), after[-2::-1], strict=True):
             region[fact] = self._index.on(fact).widened(mask, before & rest)
-            before &= self._met((fact, region[fact]))
+            before &= self._index[fact, region[fact]]
         return {fact: mask for fact, mask in region.items() if mask != self._space[fact].domain}
 
     def _without_redundant(self, primes: list[Prime]) -> list[Prime]:

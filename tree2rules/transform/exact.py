@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tree2rules.collector import collector_paused
 from tree2rules.model.rules import Rule, RuleSet, Shares
 from tree2rules.model.space import Region, Space, bits
 from tree2rules.model.tree import Tree
@@ -45,6 +46,7 @@ class Shortened:
         return learned_rule_set(tree.inputs, rules, tree.meta)
 
 
+@collector_paused()
 def shorten(tree: Tree) -> Shortened:
     space = tree_space(tree)
     drafts: list[Draft] = []

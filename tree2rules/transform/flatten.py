@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from tree2rules.collector import collector_paused
 from tree2rules.model.rules import Condition, Input, Meta, Rule, RuleSet
 from tree2rules.model.space import Region, Space
 from tree2rules.model.tree import Tree
@@ -33,6 +34,7 @@ def leaf_regions(tree: Tree, space: Space, stop: Callable[[int], bool] | None = 
                 pending.append((child, region if mask == axis.domain else {**region, node.fact: mask}))
 
 
+@collector_paused()
 def flatten(tree: Tree) -> RuleSet:
     space = tree_space(tree)
     rules = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from tree2rules.collector import collector_paused
 from tree2rules.model.plan import Arm, Chain, Test
 from tree2rules.model.rules import Decision, RuleSet
 from tree2rules.model.space import MISSING, Literal, Region, Space
@@ -36,6 +37,7 @@ class _Node:
     cost: float = 0.0
 
 
+@collector_paused()
 def lower(rules: RuleSet, decision: Decision, space: Space, labels: Sequence[Hashable]) -> Chain:
     """The plan for one decision. Outcomes with equal `labels` need not be told apart."""
     return _guarded(_Lowering(rules, space).plan(decision, labels), rules)

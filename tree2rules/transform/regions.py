@@ -2,10 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import accumulate
 from operator import or_
 
 from tree2rules.model.space import MISSING, Axis, Literal, Region, Space, bits, mask_of
+
+_MOST_CACHED_BITS = 400_000_000
 
 
 class OutOfBudget(Exception):
@@ -129,8 +132,8 @@ def _commonest(space: Space, boxes: list[list[Literal]]) -> Literal:
     return max(weights, key=score)
 
 
-class Index:
-    """Finds the regions that meet a mask, as an integer with one bit per region.
+class Index(dict[Literal, int]):
+    """Maps a literal to the regions that meet it, as an integer with one bit per region.
 
     On a line, it takes each region to span from its lowest to its highest cell.
     """
@@ -156,42 +159,44 @@ class Index:
 
     def meeting(self, region: Region) -> int:
         found = self.all
-        for fact, mask in region.items():
-            found &= self.on(fact).meeting(mask)
+        for literal in region.items():
+            found &= self[literal]
+        return found
+
+    def __missing__(self, literal: Literal) -> int:
+        if len(self) * self._size > _MOST_CACHED_BITS:
+            self.clear()
+        found = self[literal] = self.on(literal[0]).meeting(literal[1])
         return found
 
     def inside(self, region: Region) -> int:
         """The regions that lie wholly within one whose masks are ranges or sets of categories."""
         outside = 0
         for fact, mask in region.items():
-            axis, index = self._space[fact], self.on(fact)
+            axis = self._space[fact]
             for bound in axis.bounds(mask):
-                outside |= index.meeting(axis.domain & ~bound)
+                outside |= self[fact, axis.domain & ~bound]
         return self.all & ~outside
 
 
 class _CategoryIndex:
     def __init__(self, axis: Axis, groups: dict[int, int]) -> None:
         self._groups = groups
-        self._axis = axis
-        self._found: dict[int, int] = {}
+        self._by_cell = [0] * axis.n_cells
+        for mask, members in groups.items():
+            for cell in bits(mask):
+                self._by_cell[cell] |= members
+        self._domain = axis.domain
 
     def meeting(self, mask: int) -> int:
-        found = self._found.get(mask)
-        if found is None:
-            found = 0
-            for other, members in self._groups.items():
-                if other & mask:
-                    found |= members
-            self._found[mask] = found
-        return found
+        if mask.bit_count() < len(self._groups):
+            return reduce(or_, map(self._by_cell.__getitem__, bits(mask)), 0)
+        return reduce(or_, (members for other, members in self._groups.items() if other & mask), 0)
 
     def widened(self, mask: int, avoided: int) -> int:
         """The mask with every cell that none of the `avoided` regions has."""
-        for cell in bits(self._axis.domain & ~mask):
-            if not self.meeting(1 << cell) & avoided:
-                mask |= 1 << cell
-        return mask
+        taken = reduce(or_, [other for other, members in self._groups.items() if members & avoided], 0)
+        return mask | self._domain & ~taken
 
 
 class _LineIndex:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
+from tree2rules.collector import collector_paused
 from tree2rules.model.rules import Condition, Decision, Rule, RuleSet
 from tree2rules.model.space import Region, Space, bits
 from tree2rules.model.values import Categories, Kind
@@ -19,6 +20,7 @@ _MOST_CELLS = 40_000
 _MOST_TO_TRIM_AS_WELL = 200
 
 
+@collector_paused()
 def simplify(rules: RuleSet) -> RuleSet:
     """Where a budget runs out, rules stay as they are."""
     solver = Solver(rules)
