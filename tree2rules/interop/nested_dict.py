@@ -104,7 +104,8 @@ def _as_tests(fact: str, keys_by_node: list[Keys]) -> Reading | None:
     kind = kinds.pop() if kinds else Kind.ANY
     sets: dict[Value | None, ValueSet] = {key: only_missing(kind) for key in keys if _is_gap(key)}
     declared = Input(fact, kind, required=not sets)
-    sets |= {_PRESENT_KEY: present(kind)} | {value: one_of((value,), kind) for value in values}
+    sets[_PRESENT_KEY] = present(kind)
+    sets.update((value, one_of((value,), kind)) for value in values)
     sets |= {key: found for key, (_, found) in tests.items()}
     return (declared, sets) if all(_are_disjoint([sets[key] for key in keys]) for keys in keys_by_node) else None
 

@@ -1,0 +1,7 @@
+"""Scoring and learning on Spark. This file imports nothing, so that asking whether data is on Spark is free."""
+
+
+def is_spark_frame(data: object) -> bool:
+    return any(
+        kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql") for kind in type(data).__mro__
+    )

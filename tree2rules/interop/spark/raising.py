@@ -1,0 +1,104 @@
+"""C4.5's pruning with subtree raising, in passes.
+
+A node can be judged once its children are pruned. Nodes that are ready together hold disjoint rows, so one pass
+counts for all of them what their largest branch would make of those rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tree2rules.learners.grown import Grown
+from tree2rules.learners.kernels.divide import COUNT, FEATURE, FIRST
+from tree2rules.learners.kernels.entries import CLASSES, SIZE, WEIGHT, Floats
+from tree2rules.learners.kernels.search import EPSILON
+from tree2rules.learners.pruning.pessimistic import SLACK, bound, leaf_estimate
+
+CountLeaves = Callable[[Grown, list[int]], Floats]
+"""The class weights of the training rows that reach some leaves of a tree."""
+
+
+def pruned_with_raising(grown: Grown, confidence: float, count: CountLeaves) -> Grown:
+    return _Pruner(grown, confidence, count).pruned()
+
+
+class _Pruner:
+    def __init__(self, grown: Grown, confidence: float, count: CountLeaves) -> None:
+        self._tree, self._limit, self._count = _copied(grown), bound(confidence), count
+        self._estimates: dict[int, float] = {}
+        """Of each subtree that is pruned."""
+        self._pending: set[int] = set()
+        self._reopen(0)
+
+    def pruned(self) -> Grown:
+        while self._pending:
+            ready = {node: self._largest(node) for node in sorted(self._pending) if self._is_ready(node)}
+            # A leaf cannot be raised, so these need no pass, and settling them first lets more nodes share the next.
+            plain = [node for node, largest in ready.items() if not self._children(largest)]
+            for node in plain:
+                self._settle(node, np.inf)
+            if not plain:
+                self._try_raising(ready)
+        return self._tree.cut(self._tree.is_leaf)
+
+    def _children(self, node: int) -> range:
+        split = self._tree.splits[node].tolist()
+        return range(split[FIRST], split[FIRST] + split[COUNT]) if split[FEATURE] >= 0 else range(0)
+
+    def _subtree(self, node: int) -> list[int]:
+        nodes = [node]
+        for found in nodes:
+            nodes.extend(self._children(found))
+        return nodes
+
+    def _is_ready(self, node: int) -> bool:
+        return self._pending.isdisjoint(self._children(node))
+
+    def _largest(self, node: int) -> int:
+        """The last one wins a tie."""
+        weights, (largest, *others) = self._tree.stats[:, WEIGHT], self._children(node)
+        for child in others:
+            largest = child if weights[largest] - weights[child] < EPSILON else largest
+        return largest
+
+    def _reopen(self, top: int) -> None:
+        """Take a subtree as not pruned yet, with each node's statistics summed from its leaves'."""
+        stats = self._tree.stats
+        for node in reversed(self._subtree(top)):
+            if children := self._children(node):
+                stats[node] = stats[children.start : children.stop].sum(axis=0)
+                self._pending.add(node)
+            else:
+                self._estimates[node] = leaf_estimate(stats[node], self._limit)
+
+    def _try_raising(self, ready: dict[int, int]) -> None:
+        trial = _copied(self._tree)
+        leaves = {}
+        for node, largest in ready.items():
+            trial.splits[node], trial.thresholds[node] = trial.splits[largest], trial.thresholds[largest]
+            leaves[node] = [found for found in self._subtree(largest) if not self._children(found)]
+        wanted = [leaf for found in leaves.values() for leaf in found]
+        trial.stats[wanted, CLASSES:] = weights = self._count(trial, wanted)
+        trial.stats[wanted, WEIGHT] = trial.stats[wanted, SIZE] = weights.sum(axis=1)
+        for node, found in leaves.items():
+            if self._settle(node, sum(leaf_estimate(trial.stats[leaf], self._limit) for leaf in found)):
+                self._tree.splits[node], self._tree.thresholds[node] = trial.splits[node], trial.thresholds[node]
+                self._tree.stats[found] = trial.stats[found]
+                self._reopen(node)
+
+    def _settle(self, node: int, raised: float) -> bool:
+        """Make the node a leaf or keep it, unless its largest branch should take its place. Returns whether so."""
+        as_leaf = leaf_estimate(self._tree.stats[node], self._limit)
+        as_tree = sum(self._estimates[child] for child in self._children(node))
+        if as_leaf < min(as_tree, raised) + SLACK:
+            self._tree.splits[node, FEATURE], as_tree = -1, as_leaf
+        elif raised < as_tree + SLACK:
+            return True
+        self._estimates[node] = as_tree
+        self._pending.remove(node)
+        return False
+
+
+def _copied(grown: Grown) -> Grown:
+    return replace(grown, splits=grown.splits.copy(), thresholds=grown.thresholds.copy(), stats=grown.stats.copy())
