@@ -32,7 +32,7 @@ def test_columns_are_added_as_native_expressions(spark):
     rows = pa.table({"${id}": [1, 2, 3], "a.b": [3.0, float("nan"), 9], "word": ["it's", "{x}", "?"], "risk": [0] * 3})
     frame = spark.createDataFrame(rows).cache()
     scored = rules.run(frame, probabilities=True)
-    assert scored.toArrow().to_pylist() == records(rules.run(rows, keep="all", probabilities=True))
+    assert records(scored.toArrow().to_pandas()) == records(rules.run(rows, keep="all", probabilities=True))
     assert "Python" not in scored._jdf.queryExecution().executedPlan().toString()
     assert frame.storageLevel.useMemory
     frame.unpersist()

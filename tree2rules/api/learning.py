@@ -12,6 +12,7 @@ from tree2rules.api.keywords import picked, refuse_unknown
 from tree2rules.api.rules import Rules
 from tree2rules.api.trees import DecisionTree, simplification
 from tree2rules.errors import Error
+from tree2rules.interop.spark import is_spark_frame
 from tree2rules.learners import information
 from tree2rules.learners.fit import algorithm_for, fit
 from tree2rules.learners.learned import Learned
@@ -102,6 +103,12 @@ class Job:
 
 def grow(data: Any, target: str | None = None, **options: Any) -> DecisionTree:
     """Learn a tree from a frame or a file. The target defaults to the last column."""
+    if is_spark_frame(data):
+        from tree2rules.interop.spark.learning import SparkOptions, learned_on_spark
+
+        refuse_unknown(options, SparkOptions, GrowOptions, ReadOptions)
+        chosen = picked(SparkOptions, options), picked(GrowOptions, options), picked(ReadOptions, options)
+        return DecisionTree(learned_on_spark(data, target, *chosen))
     # The tree reads its rows again later. While this view lives, pandas copies them before the caller changes any.
     held = data.copy(deep=False) if type(data).__module__.startswith("pandas") else None
     return Job.of(data, target, options).grow(held=held)

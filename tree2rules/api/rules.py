@@ -12,6 +12,7 @@ from tree2rules.engine import reference
 from tree2rules.engine.record import RecordEngine
 from tree2rules.errors import Error
 from tree2rules.files import PathText, read_text, write_text
+from tree2rules.interop.spark import is_spark_frame
 from tree2rules.model.outputs import kept_column, require_probabilities, result_columns
 from tree2rules.model.rules import RuleSet
 from tree2rules.model.values import Value
@@ -138,6 +139,10 @@ class Rules:
 
     def run(self, data: Any, *, keep: Iterable[str] = (), probabilities: bool = False, **reading: Any) -> Any:
         """A frame of each fact, its deciding rule and the `assumed` mark, after the columns in `keep` (or "all")."""
+        if is_spark_frame(data):
+            from tree2rules.interop.spark.scoring import scored
+
+            return scored(self.plans, data, keep, probabilities, reading)
         import pandas as pd
 
         from tree2rules.api import frames

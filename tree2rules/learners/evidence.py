@@ -19,21 +19,27 @@ from tree2rules.transform.regions import span
 
 def with_evidence(shortened: Shortened, problem: Problem, leaves: Ints) -> RuleSet:
     """The most used rule goes first, and each row counts for the first rule that it meets."""
-    rows_of = _matching_rows(shortened, problem, leaves)
-    decided_by = np.full(len(problem), len(rows_of))
-    heap = [(-len(rows), number) for number, rows in enumerate(rows_of)]
+    order, decided_by = most_used_first(matching_rows(shortened, problem, leaves), np.ones(len(problem), np.int64))
+    values = [*(shortened.drafts[number].value for number in order), shortened.fallback]
+    return shortened.rule_set(order, seen_by_rule(problem, decided_by, values))
+
+
+def most_used_first(rows_of: list[Ints], sizes: Ints) -> tuple[list[int], Ints]:
+    """The order of the drafts, and the place in it of each row's first. A row stands for `sizes` rows."""
+    decided_by = np.full(len(sizes), len(rows_of))
+    heap = [(-int(sizes[rows].sum()), number) for number, rows in enumerate(rows_of)]
     heapq.heapify(heap)
     order: list[int] = []
     while heap:
         _, number = heapq.heappop(heap)
         rows = rows_of[number] = rows_of[number][decided_by[rows_of[number]] == len(rows_of)]
-        if heap and (-len(rows), number) > heap[0]:
-            heapq.heappush(heap, (-len(rows), number))
+        entry = (-int(sizes[rows].sum()), number)
+        if heap and entry > heap[0]:
+            heapq.heappush(heap, entry)
         else:
             decided_by[rows] = len(order)
             order.append(number)
-    values = [*(shortened.drafts[number].value for number in order), shortened.fallback]
-    return shortened.rule_set(order, seen_by_rule(problem, decided_by, values))
+    return order, decided_by
 
 
 def seen_by_rule(problem: Problem, decided_by: Ints, values: Sequence[Value]) -> list[Shares]:
@@ -45,7 +51,7 @@ def seen_by_rule(problem: Problem, decided_by: Ints, values: Sequence[Value]) ->
     return list(map(spread, np.bincount(decided_by, minlength=len(values)).tolist(), errors.tolist()))
 
 
-def _matching_rows(shortened: Shortened, problem: Problem, leaves: Ints) -> list[Ints]:
+def matching_rows(shortened: Shortened, problem: Problem, leaves: Ints) -> list[Ints]:
     """Each draft's rows. Only the rows in the leaves that it meets need to be tested."""
     drafts = shortened.drafts
     if not drafts:

@@ -18,7 +18,7 @@ from tree2rules.learners.problem import Problem
 
 DEFAULT_CONFIDENCE = 0.25
 # The simpler tree wins unless it is worse by more than this.
-_SLACK = 0.1 + EPSILON
+SLACK = 0.1 + EPSILON
 _OUT_OF_ROOM = -1
 
 
@@ -95,7 +95,7 @@ def _added_by_normal_bound(weight: float, errors: float, z: float) -> float:
 
 
 @helper
-def _as_leaf(stats: Floats, limit: Bound) -> float:
+def leaf_estimate(stats: Floats, limit: Bound) -> float:
     if stats[WEIGHT] < EPSILON:
         return 0.0
     majority = 0.0
@@ -163,7 +163,7 @@ def _if_raised(nodes: Nodes, rows: Rows, limit: Bound, stack: Ints, bottom: int,
             continue
         if nodes.splits[node, FEATURE] < 0:
             _count(rows, start, stop, rows.by_class)
-            estimate += _as_leaf(rows.by_class, limit)
+            estimate += leaf_estimate(rows.by_class, limit)
             continue
         top = _push_children(nodes, rows, node, start, stop, stack, top)
     return estimate if top != _OUT_OF_ROOM else _OUT_OF_ROOM
@@ -180,7 +180,7 @@ def _prune(nodes: Nodes, rows: Rows, limit: Bound, stack: Ints, estimates: Float
         if not stack[top, 3]:
             if raising:
                 _count(rows, start, stop, stats[node])
-            estimates[node] = _as_leaf(stats[node], limit)
+            estimates[node] = leaf_estimate(stats[node], limit)
             if splits[node, FEATURE] >= 0:
                 stack[top, 3] = 1
                 top = _push_children(nodes, rows, node, start, stop, stack, top + 1)
@@ -192,12 +192,12 @@ def _prune(nodes: Nodes, rows: Rows, limit: Bound, stack: Ints, estimates: Float
         raised = np.inf
         if raising and splits[largest, FEATURE] >= 0:
             stack[top, 0] = largest
-            raised = _if_raised(nodes, rows, limit, stack, top, as_tree + _SLACK)
+            raised = _if_raised(nodes, rows, limit, stack, top, as_tree + SLACK)
             if raised == _OUT_OF_ROOM:
                 return False
-        if estimates[node] < min(as_tree, raised) + _SLACK:
+        if estimates[node] < min(as_tree, raised) + SLACK:
             splits[node, FEATURE] = -1
-        elif raised < as_tree + _SLACK:
+        elif raised < as_tree + SLACK:
             for field in range(N_SPLIT):
                 splits[node, field] = splits[largest, field]
             nodes.thresholds[node] = nodes.thresholds[largest]
