@@ -7,8 +7,8 @@ from tree2rules.errors import Error
 from tree2rules.model.rules import RuleSet
 from tree2rules.transform.regions import Budget
 
-BASE_STEPS = 1_000_000
-STEPS_PER_CONDITION = 200
+BASE_STEPS = 800_000
+STEPS_PER_CONDITION = 170
 _LARGEST_SHARE = 0.25
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from tree2rules.collector import collector_paused
 from tree2rules.audit.allowance import Allowance
 from tree2rules.audit.findings import UNDECIDED, Finding, Record
+from tree2rules.collector import collector_paused
 from tree2rules.model.prose import counted
 from tree2rules.model.rules import Decision, Outcome, Rule, RuleSet
 from tree2rules.model.space import MISSING, Region, bits
@@ -15,6 +15,7 @@ from tree2rules.transform.regions import Budget, OutOfBudget
 from tree2rules.transform.solver import Solver
 
 _MOST_NAMED = 3
+_ALL_DECIDED, _CAN_FIRE = "every input is decided", "it can fire"
 Question = Callable[[Budget], Finding | None]
 
 
@@ -42,8 +43,8 @@ class _Checker:
         rules = self._rules
         for decision in rules.decisions.values():
             if not decision.has_fallback:
-                self._ask("every input is decided", decision.outcomes[-1].rule, partial(self._gap, decision))
-        live = [rule for rule in rules.rules if not self._ask("it can fire", rule, partial(self._dead, rule))]
+                self._ask(_ALL_DECIDED, decision.outcomes[-1].rule, partial(self._gap, decision))
+        live = [rule for rule in rules.rules if not self._ask(_CAN_FIRE, rule, partial(self._dead, rule))]
         conditional = [rule for rule in live if not rule.is_fallback]
         for rule in conditional:
             for decision, at in self._places[id(rule)]:
@@ -56,7 +57,9 @@ class _Checker:
         for question, (first, *others) in self._undecided.items():
             more = f", here and for {counted(len(others), 'more rule')}" if others else ""
             message = f"the budget ran out before it was known whether {question}{more}; --budget 10 allows more"
-            self._found.append(Finding(UNDECIDED, message, first.file, first.line))
+            # With every fault ruled out, running short of notes does not make the rules any less sound.
+            kind = UNDECIDED if question in (_ALL_DECIDED, _CAN_FIRE) else "unfinished"
+            self._found.append(Finding(kind, message, first.file, first.line))
         return sorted(
             self._found, key=lambda finding: (finding.severity == "note", finding.file or "", finding.line or 0)
         )

@@ -15,13 +15,15 @@ from tree2rules.model.rules import Box, Condition, RuleSet
 from tree2rules.model.space import Literal, Region, Space
 from tree2rules.model.text import box_text, name_text, value_text
 from tree2rules.model.values import Kind, Value
+from tree2rules.transform.index import Index
 from tree2rules.transform.regions import Budget, OutOfBudget, grown, uncovered
+from tree2rules.transform.rule_list import RuleList
 from tree2rules.transform.solver import GivenSolver
 
 MOST_REGIONS = 200
 # Prefixes that keep the two sides' facts apart from each other and from any real name.
 _OLD, _NEW = "\ud800\0old ", "\ud800\0new "
-_STEPS_PER_SLAB = 5_000
+_STEPS_PER_SLAB = 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,15 +123,18 @@ class _Comparison:
 
     def compare(self, fact: str, suspects: Iterator[Record]) -> bool:
         """List the fact's changes, and say whether those are all."""
-        listed: list[list[Literal]] = []
+        olds, news = self._solver.lists[_OLD + fact], self._solver.lists[_NEW + fact]
+        # Both sides' entries, and after them the regions that are already listed.
+        index = Index(self._space, olds.regions + news.regions)
+        rivals = _rivals(olds, news)
         with suppress(OutOfBudget), self._allowance.question(1.0) as budget:
             points = ({name: self._space[name].cell(value) for name, value in record.items()} for record in suspects)
             for start in chain(points, [{}]):
-                for was, now, piece in self._changed_pieces(fact, start, listed, budget):
-                    if len(listed) >= MOST_REGIONS:
+                for was, now, piece in self._changed_pieces(olds, news, rivals, index, start, budget):
+                    if index.loose.bit_count() >= MOST_REGIONS:
                         return False
                     region = self._shortened(fact, was, now, piece, budget)
-                    listed.append(self._space.literals(region))
+                    index.put(len(index.regions), region)
                     box = self._space.box({name: region[name] for name in self._solver.inputs if name in region})
                     self.changes.append(Change(fact, was, now, self._text(box), self._solver.record(region), box))
             return True
@@ -148,19 +153,18 @@ class _Comparison:
         return box_text(tuple(conditions), self._kinds)
 
     def _changed_pieces(
-        self, fact: str, start: Region, listed: list[list[Literal]], budget: Budget
+        self, olds: RuleList, news: RuleList, rivals: list[int], index: Index, start: Region, budget: Budget
     ) -> Iterator[tuple[Value | None, Value | None, Region]]:
-        """Regions with one old and another new value, each outside those `listed` by the time that it is given."""
-        space, olds, news = self._space, self._solver.lists[_OLD + fact], self._solver.lists[_NEW + fact]
+        """Regions with one old and another new value, each outside those listed by the time that it is given."""
         for before, region in olds.candidates(olds.alive, start, budget):
-            was = olds.values[before]
-            for after, common in news.candidates(news.alive & ~news.giving(was), region, budget):
-                blockers = olds.blockers(before, -1, common) + news.blockers(after, -1, common)
-                while (piece := self._first_piece(common, blockers + listed, budget)) is not None:
-                    yield was, news.values[after], {name: space[name].runs(mask)[0] for name, mask in piece.items()}
+            for after, common in news.candidates(rivals[before], region, budget):
+                blockers = olds.blockers(before, -1) | news.blockers(after, -1) << len(olds)
+                while (piece := self._first_piece(index, blockers | index.loose, common, budget)) is not None:
+                    ranges = {name: self._space[name].runs(mask)[0] for name, mask in piece.items()}
+                    yield olds.values[before], news.values[after], ranges
 
-    def _first_piece(self, region: Region, blockers: list[list[Literal]], budget: Budget) -> Region | None:
-        pieces = uncovered(self._space, region, blockers, budget)
+    def _first_piece(self, index: Index, blockers: int, region: Region, budget: Budget) -> Region | None:
+        pieces = uncovered(index, blockers, region, budget)
         return next((found for piece in pieces for found in self._solver.consistent(piece, budget)), None)
 
     def _shortened(self, fact: str, was: Value | None, now: Value | None, piece: Region, budget: Budget) -> Region:
@@ -175,6 +179,22 @@ class _Comparison:
             except OutOfBudget:
                 return False
             finally:
-                budget.steps -= _STEPS_PER_SLAB - steps.steps
+                budget.steps -= 2 * (_STEPS_PER_SLAB - steps.steps)
 
         return grown(self._space, piece, may_add)
+
+
+def _rivals(olds: RuleList, news: RuleList) -> list[int]:
+    """For each old entry, the new ones that could decide otherwise where it decides.
+
+    Most rules stand on both sides. No new entry gets past the old one's twin, or past the twin of an earlier one.
+    """
+    twins: dict[frozenset[Literal], int] = {}
+    for at, region in enumerate(news.regions):
+        twins.setdefault(frozenset(region.items()), at)
+    rivals, left = [], news.alive
+    for region, value in zip(olds.regions, olds.values, strict=True):
+        twin = twins.get(frozenset(region.items()))
+        rivals.append(left & ~news.giving(value) & (-1 if twin is None else (2 << twin) - 1))
+        left &= ~(0 if twin is None else 1 << twin)
+    return rivals

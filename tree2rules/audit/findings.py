@@ -21,8 +21,9 @@ def record_text(record: Mapping[str, Value | None]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`kind` is a fault (gap, dead, refuted), undecided, proven, or a note (overlap, redundant, idle, unused).
+    """`kind` is a fault (gap, dead, refuted), undecided, proven, or a note of one of the other kinds.
 
+    Those are overlap, redundant, idle, unused, and unfinished where the search for notes ran out of budget.
     `rules` names the rules concerned, the one on `line` first.
     """
 

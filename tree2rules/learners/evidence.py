@@ -10,11 +10,10 @@ from tree2rules.learners.finish import class_shares, spread
 from tree2rules.learners.kernels.entries import Ints
 from tree2rules.learners.problem import Problem
 from tree2rules.model.rules import RuleSet, Shares
-from tree2rules.model.space import MISSING, Axis, bits
+from tree2rules.model.space import MISSING, Axis, bits, span
 from tree2rules.model.values import Value
 from tree2rules.tables.columns import Column
 from tree2rules.transform.exact import Shortened
-from tree2rules.transform.regions import span
 
 
 def with_evidence(shortened: Shortened, problem: Problem, leaves: Ints) -> RuleSet:

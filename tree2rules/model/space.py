@@ -41,6 +41,20 @@ def mask_of(positions: Iterable[int], size: int) -> int:
     return int.from_bytes(packed, "little")
 
 
+def span(mask: int) -> tuple[int, int]:
+    """The lowest and the highest cell of a mask, apart from "missing"."""
+    inside = mask & ~MISSING
+    return (inside & -inside).bit_length() - 1, inside.bit_length() - 1
+
+
+def hull(mask: int) -> int:
+    """The least range that holds a mask on a line."""
+    if mask <= MISSING:
+        return mask
+    low, high = span(mask)
+    return (2 << high) - (1 << low) | mask & MISSING
+
+
 class Axis:
     """One fact's cells. `domain` is the mask of those that the fact can be in."""
 

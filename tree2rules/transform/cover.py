@@ -8,7 +8,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from tree2rules.model.space import Literal, Region, Space, bits, mask_of
-from tree2rules.transform.regions import Budget, Index, OutOfBudget, uncovered
+from tree2rules.transform.index import Index
+from tree2rules.transform.regions import Budget, OutOfBudget, uncovered
 
 # Up to this many cells, each is grown in every way. Beyond, only those that no box holds yet are.
 _THOROUGH_CELLS = 700
@@ -76,31 +77,26 @@ class Cover:
 
     def _without_redundant(self, primes: list[Prime]) -> list[Prime]:
         """Drop each box whose cells the others cover, alone or together."""
-        holders: dict[int, int] = {}
-        touching: dict[int, list[Prime]] = {}
+        index = Index(self._space, [prime.region for prime in primes])
         touched = [list(bits(prime.touches)) for prime in primes]
-        for prime, cells in zip(primes, touched, strict=True):
-            for cell in cells:
-                touching.setdefault(cell, []).append(prime)
+        holding: dict[int, int] = {}
+        touching: dict[int, int] = {}
+        for number, prime in enumerate(primes):
+            for cell in touched[number]:
+                touching[cell] = touching.get(cell, 0) | 1 << number
             for cell in bits(prime.holds):
-                holders[cell] = holders.get(cell, 0) + 1
-        kept = []
-        for prime, cells in sorted(zip(primes, touched, strict=True), key=lambda pair: (-pair[0].size, len(pair[1]))):
-            held = set(bits(prime.holds))
-            at_stake = [cell for cell in cells if holders[cell] == (cell in held)]
-            if all(self._covered(cell, [p.region for p in touching[cell] if p is not prime]) for cell in at_stake):
-                for cell in cells:
-                    touching[cell] = [other for other in touching[cell] if other is not prime]
-                    holders[cell] -= cell in held
-            else:
-                kept.append(prime)
-        return kept
+                holding[cell] = holding.get(cell, 0) | 1 << number
+        kept = index.all
+        for number in sorted(range(len(primes)), key=lambda number: (-primes[number].size, len(touched[number]))):
+            rest = kept & ~(1 << number)
+            at_stake = [cell for cell in touched[number] if not holding[cell] & rest]
+            if all(touching[cell] & rest for cell in at_stake) and all(self._covered(c, index, rest) for c in at_stake):
+                kept = rest
+        return [primes[number] for number in bits(kept)]
 
-    def _covered(self, cell: int, regions: list[Region]) -> bool:
+    def _covered(self, cell: int, index: Index, boxes: int) -> bool:
         try:
-            boxes = map(self._space.literals, regions)
-            pieces = uncovered(self._space, self._cells[cell], boxes, Budget(_STEPS_PER_CELL))
-            return bool(regions) and next(pieces, None) is None
+            return next(uncovered(index, boxes, self._cells[cell], Budget(_STEPS_PER_CELL)), None) is None
         except OutOfBudget:
             return False
 

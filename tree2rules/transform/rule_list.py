@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from tree2rules.model.space import Literal, Region, Space, bits, mask_of
+from tree2rules.model.space import Region, Space, bits, mask_of
 from tree2rules.model.values import Value
-from tree2rules.transform.regions import Accept, Budget, Index, meet, uncovered
+from tree2rules.transform.index import Index
+from tree2rules.transform.regions import Accept, Budget, meet, uncovered
 
 
 class RuleList:
@@ -16,13 +17,11 @@ class RuleList:
     def __init__(self, space: Space, entries: Iterable[tuple[Region | None, int | None, Value | None]]) -> None:
         live = [(region, outcome, value) for region, outcome, value in entries if region is not None]
         self.space = space
-        self.regions: list[Region] = [region for region, _, _ in live]
+        self.index = Index(space, [region for region, _, _ in live])
+        self.regions = self.index.regions
         self.outcomes = [outcome for _, outcome, _ in live]
         self.values = [value for _, _, value in live]
         self.alive = (1 << len(live)) - 1
-        self._literals = [space.literals(region) for region in self.regions]
-        self._index = Index(space, self.regions)
-        self._grown = 0
         self._by_value: dict[Value | None, list[int]] = {}
         self._by_outcome: dict[int | None, list[int]] = {}
         for at, (_, outcome, value) in enumerate(live):
@@ -47,11 +46,7 @@ class RuleList:
 
     def meeting(self, region: Region) -> int:
         """At least the entries that meet the region."""
-        return (self._index.meeting(region) | self._grown) & self.alive
-
-    def grow(self, at: int, region: Region) -> None:
-        self.regions[at], self._literals[at] = region, self.space.literals(region)
-        self._grown |= 1 << at
+        return self.index.meeting(region) & self.alive
 
     def candidates(self, wanted: int, region: Region, budget: Budget) -> Iterator[tuple[int, Region]]:
         """Each wanted entry that meets the region, with the part that they share."""
@@ -61,16 +56,14 @@ class RuleList:
             if (common := meet(region, self.regions[at])) is not None:
                 yield at, common
 
-    def blockers(self, at: int, wanted: int, region: Region, skipped: int = 0) -> list[list[Literal]]:
-        """The earlier entries that would take part of the region from entry `at`, unless to the same effect."""
-        earlier = ((1 << at) - 1) & ~(wanted & self.giving(self.values[at])) & ~skipped
-        return [self._literals[other] for other in bits(earlier and earlier & self.meeting(region))]
+    def blockers(self, at: int, wanted: int) -> int:
+        """The earlier entries that would take inputs from entry `at`, unless to the same effect."""
+        return self.alive & ((1 << at) - 1) & ~(wanted & self.giving(self.values[at]))
 
     def pieces(
         self, wanted: int, region: Region, budget: Budget, skipped: int = 0, accept: Accept | None = None
     ) -> Iterator[tuple[int, Region]]:
         """Where in the region a wanted entry decides, if the `skipped` ones were not there. Pieces may overlap."""
         for at, common in self.candidates(wanted & ~skipped, region, budget):
-            if accept is None or accept(common):
-                for piece in uncovered(self.space, common, self.blockers(at, wanted, common, skipped), budget, accept):
-                    yield at, piece
+            for piece in uncovered(self.index, self.blockers(at, wanted) & ~skipped, common, budget, accept):
+                yield at, piece

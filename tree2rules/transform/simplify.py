@@ -93,8 +93,7 @@ def _cells(entries: RuleList, budget: Budget) -> Iterator[tuple[int, Region]]:
     """Disjoint regions that fill the space, each with the entry that decides it, and one range on each line."""
     space: Space = entries.space
     for at in bits(entries.alive):
-        region = entries.regions[at]
-        for piece in uncovered(space, region, entries.blockers(at, 0, region), budget):
+        for piece in uncovered(entries.index, entries.blockers(at, 0), entries.regions[at], budget):
             for masks in product(*(space[fact].runs(mask) for fact, mask in piece.items())):
                 budget.spend(5)
                 yield at, dict(zip(piece, masks, strict=True))

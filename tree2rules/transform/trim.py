@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tree2rules.model.rules import Box, Rule, RuleSet
-from tree2rules.model.space import Region, Space, bits
-from tree2rules.transform.regions import Budget, OutOfBudget, grown, hull, meet
+from tree2rules.model.space import Region, Space, bits, hull
+from tree2rules.transform.regions import Budget, OutOfBudget, grown, meet
 from tree2rules.transform.rule_list import RuleList
 from tree2rules.transform.solver import DEFAULT_STEPS, Solver
 
@@ -104,7 +104,7 @@ class _Trimmer:
         if region and region != piece.region:
             piece.region = region
             for entries, at in piece.entries:
-                entries.grow(at, region)
+                entries.index.put(at, region)
 
     def _drop_boxes(self) -> None:
         for piece in reversed(self._open):

@@ -11,10 +11,10 @@ from tree2rules.audit.verify.runner import Record
 from tree2rules.audit.verify.search import Label, Site, sites
 from tree2rules.model.plan import Arm, Chain, Test
 from tree2rules.model.rules import Condition, Decision
-from tree2rules.model.space import MISSING, Axis, Region, bits
+from tree2rules.model.space import MISSING, Axis, Region, bits, span
 from tree2rules.model.values import Kind, Value, after, kind_of, value_at
 from tree2rules.transform.plans import Detail, Plans
-from tree2rules.transform.regions import OutOfBudget, span
+from tree2rules.transform.regions import OutOfBudget
 from tree2rules.transform.solver import GivenSolver
 
 _MIXED_ROWS = 200

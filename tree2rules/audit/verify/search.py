@@ -86,7 +86,7 @@ class Site:
     def _arrivals(self, cells: int, budget: Budget) -> Iterator[Region]:
         for region in self.regions:
             if (start := meet(region, {self.test.fact: cells})) is not None:
-                yield from uncovered(self._solver.space, start, self._list.entries.blockers(self._at, 0, start), budget)
+                yield from uncovered(self._list.entries.index, self._list.entries.blockers(self._at, 0), start, budget)
 
 
 def sites(plan: Chain, solver: Solver, label: Label) -> Iterator[Site]:
