@@ -1,7 +1,8 @@
 """Time generated SQL and Python beside a flat CASE, orbital and m2cgen, on the same scikit-learn trees.
 
 Usage: python -m benchmarks.targets [ROWS]
-A ratio is the peer's time over ours, so above 1 we are faster. Only our code handles missing values.
+A ratio is the peer's time over ours, so above 1 we are faster. Of the peers, only "flat, with gaps", which is
+our own `--style rules`, handles missing values.
 """
 
 import sys
@@ -87,10 +88,10 @@ def table_row(label: str, sides: Sides, scale: float) -> list[str]:
     return [label, f"{times[ours] * scale:.2f}", *ratios]
 
 
-def flat_case(model: Model, database: Database) -> str:
+def flat_case(leaves: t2r.Rules, database: Database) -> str:
     """One WHEN for each leaf, in its best form: the bounds on a column merged, and no test for gaps."""
     literal, arms = database.dialect.compared, []
-    for outcome in t2r.from_sklearn(model.fitted).to_rules(simplify="none").model.decision().outcomes:
+    for outcome in leaves.model.decision().outcomes:
         tests = [
             f"{condition.fact} {bound.operator} {literal(bound.values[0])}"
             for condition in outcome.rule.conditions()
@@ -117,9 +118,12 @@ def sql_sides(model: Model, database: Database, table: str) -> Sides:
         return database.execute(query)[1][0][0]
 
     dialect = database.dialect.name
+    leaves = t2r.from_sklearn(model.fitted).to_rules(simplify="none")
+    by_rule = leaves.compile("sql", dialect=dialect, form="expression", style="rules")
     queries = {
         "ours": f"SELECT sum({model.rules.compile('sql', dialect=dialect, form='expression')}) FROM {table}",
-        "flat CASE": f"SELECT sum({flat_case(model, database)}) FROM {table}",
+        "flat CASE": f"SELECT sum({flat_case(leaves, database)}) FROM {table}",
+        "flat, with gaps": f"SELECT sum({by_rule}) FROM {table}",
         "orbital": orbital_query(model, table, dialect),
     }
     return {name: partial(total, query) if query else None for name, query in queries.items()}
@@ -171,7 +175,12 @@ def main(rows: int = 200_000) -> None:
             with database.holding(dict.fromkeys(NAMES, Kind.NUMBER), frame.to_numpy().tolist()) as table:
                 lines = [table_row(model.name, sql_sides(model, database, table), 1e3) for model in trees]
             print(
-                aligned([[f"{database.version}, {rows:,} rows", "ours, ms", "flat CASE", "orbital"], *lines]),
+                aligned(
+                    [
+                        [f"{database.version}, {rows:,} rows", "ours, ms", "flat CASE", "flat, with gaps", "orbital"],
+                        *lines,
+                    ]
+                ),
                 end="\n\n",
             )
 

@@ -1,5 +1,6 @@
 """Rules learned from each corpus set, on its own rows and on rows built from the rules."""
 
+import os
 from functools import cache
 
 import pytest
@@ -12,7 +13,8 @@ from tree2rules.audit.verify.probes import Probes
 from tree2rules.tables.binding import bind
 
 SETS = pytest.mark.parametrize("name", corpus.names())
-MOST_ROWS = 1500
+# The larger sets are sampled to keep the suite short. Raise this setting to use them whole.
+MOST_ROWS = int(os.environ.get("TREE2RULES_CORPUS_ROWS", 1500))
 
 
 @cache

@@ -97,7 +97,11 @@ EDITS = {
         (r', ""\}', "}"),
         (r"isnan\(\w+\)", "False"),
     ],
-    "sqlite": [(r"`\w+` IS NULL", "1 = 0"), (r", ''\)", ")"), (r"WHEN (`\w+`) ", r"WHEN \1 IS NULL OR \1 ")],
+    "sqlite": [
+        (r"`\w+` IS NULL", "1 = 0"),
+        (r", ''\)", ")"),
+        (r"(`\w+`) ([<>=]+ [^\s)]+|(NOT )?IN \([^)]*\))", r"(\g<0> OR \1 IS NULL)"),
+    ],
     "postgres": [(r""""\w+" <> 'NaN\'""", "TRUE"), (r""""\w+" = 'NaN\'""", "FALSE")],
 }
 

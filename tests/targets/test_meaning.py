@@ -65,6 +65,13 @@ def test_probabilities_where_only_some_rules_have_them(engine):
     assert results["y_probability_1"] == [None, 0.9, 0.0]
 
 
+@on("python", "javascript", "duckdb")
+@pytest.mark.parametrize("label", ["true", "2024-03-01", "2.5", "1e22", "9007199254740993", '"__proto__"'])
+def test_probabilities_of_every_type_of_label(engine, label):
+    result = engine.verify(t2r.parse(f"IF x > 0 THEN y = {label} PROBABILITY {{{label}: 1}}"))
+    assert result.ok, str(result)
+
+
 TYPED = t2r.parse("""
     IF first > 0 THEN y = 0
     IF n > 0.1 AND t = "a" AND b = true AND d = 2024-03-01 THEN y = 1

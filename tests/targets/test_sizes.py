@@ -44,7 +44,7 @@ def test_twenty_thousand_leaves(engine):
 
 @on(*QUICK, "spark")
 def test_two_thousand_levels(engine):
-    assert not engine.wrong(*deep())
+    assert not engine.wrong(*deep(), **({"form": "expression"} if engine.name == "spark" else {}))
 
 
 @on(*QUICK)

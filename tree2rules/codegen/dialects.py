@@ -48,6 +48,8 @@ class Dialect:
     bad_inner_names: tuple[str, ...] = ()
     """Names that a column of a subquery or a view cannot have."""
     deepest_case: int = 100
+    spare_nesting: int = 0
+    """How many more levels to spend on sending gaps to ELSE, where a test for them costs more than a level."""
     longest_case: int | None = None
     longest_list: int | None = None
     most_columns: int | None = None
@@ -135,6 +137,7 @@ _ALL = (
         " OR CAST({0} AS TEXT) <> 'NaN' THEN CAST({0} AS TEXT) COLLATE \"C\" END",
         nan_tests=("{0} = 'NaN'", "{0} <> 'NaN'"),
         fence="OFFSET 0",
+        spare_nesting=20,
         ignores_case=False,
         longest_name=63,
         most_columns=1600,

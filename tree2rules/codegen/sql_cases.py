@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tree2rules.codegen.context import ArmView, ChainView, FactView, TestView
@@ -55,9 +55,12 @@ class CaseWriter:
 
     def case(self, plan: ChainView, result: Callable[[Outcome], str], levels: int) -> Case:
         """The plan with at most `levels` CASEs inside each other."""
+        return self._case(plan if self.commented else _gaps_last(plan, self.dialect.spare_nesting), result, levels)
+
+    def _case(self, plan: ChainView, result: Callable[[Outcome], str], levels: int) -> Case:
         arms = []
         for arm in plan.arms if levels > 1 else _flattened(plan.arms, ()):
-            then = self.case(arm.chain, result, levels - 1) if arm.chain else _leaf(arm.outcome, result)
+            then = self._case(arm.chain, result, levels - 1) if arm.chain else _leaf(arm.outcome, result)
             arms.append(When(arm.caption if self.commented else None, self._when(arm.tests), then))
         rest = _leaf(plan.rest, result)
         # A CASE that can only give NULL has no type: SQL Server refuses it, and PostgreSQL takes it for text.
@@ -132,6 +135,23 @@ def wrapped(tests: Sequence[str], indent: str) -> str:
 
 def _leaf(outcome: Outcome | None, result: Callable[[Outcome], str]) -> Case:
     return NULL if outcome is None else Case([], result(outcome))
+
+
+def _gaps_last(plan: ChainView, spare: int) -> ChainView:
+    """Turn each split whose arm takes the gaps, so that they fall through a plain comparison untested."""
+    arms: list[ArmView] = []
+    at = 0
+    while at < len(plan.arms):
+        arm, is_last = plan.arms[at], at + 1 == len(plan.arms)
+        test, *others = arm.tests
+        if test.missing and any(test.alternatives) and not others and (is_last or spare):
+            onward = None if is_last else _gaps_last(ChainView(plan.arms[at + 1 :], plan.rest), spare - 1)
+            arms.append(ArmView((replace(test, values=~test.values),), onward, plan.rest if is_last else None))
+            plan, at = arm.chain or ChainView((), arm.outcome), 0
+        else:
+            arms.append(replace(arm, chain=_gaps_last(arm.chain, spare)) if arm.chain else arm)
+            at += 1
+    return ChainView(tuple(arms), plan.rest)
 
 
 def _flattened(arms: Sequence[ArmView], around: tuple[TestView, ...]) -> Iterator[ArmView]:

@@ -167,6 +167,8 @@ class Postgres(Database):
         with self._connecting():
             usual = {"connect_timeout": _CONNECT_SECONDS, "client_encoding": "UTF8"}
             self._connection = psycopg.connect(psycopg.conninfo.make_conninfo(**usual | settings), autocommit=True)
+        # Behind a connection pool, a prepared statement would outlast this session.
+        self._connection.prepare_threshold = None
         self.version = f"PostgreSQL {self._connection.info.parameter_status('server_version').split()[0]}"
         # Compiling a large CASE to machine code takes far longer than running it on a few thousand rows.
         self.execute("SET jit = off")

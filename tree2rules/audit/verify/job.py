@@ -117,7 +117,7 @@ class _Job:
         probes = Probes(self._plans, self._details(), strays)
         if probes.gave_up:
             self._notes.append(
-                f"the rules overlap so much that the search for {counted(probes.gave_up, 'row')} gave up"
+                f"the search for {counted(probes.gave_up, 'row')} ran out of steps, so a fault may go unseen"
             )
         records = probes.records
         self._built_rows += self._check(runner, records, ["built row"] * len(records))

@@ -79,7 +79,7 @@ class JavaScriptRunner(Runner):
                 raise CodeFailed(f"the code does not load: {first_line(done.stderr or 'Node stopped early')}")
             results = json.loads(answer.read_bytes(), object_hook=_unpacked)
         dated = {fact for fact, decision in decisions.items() if decision.kind is Kind.DATE}
-        outputs = _outputs(self._rules, results)
+        outputs = _outputs(self._rules, results, lambda label: _packed(label) if isinstance(label, date) else label)
         return [o._replace(values=list(map(as_day, o.values))) if o.column in dated else o for o in outputs]
 
 
@@ -109,7 +109,9 @@ def _tried(call: Callable[[], Any]) -> Any:
         return Raised(f"{type(error).__name__}: {first_line(error)}")
 
 
-def _outputs(rules: RuleSet, results: Results) -> list[Output]:
+def _outputs(rules: RuleSet, results: Results, key_of: Callable[[Value], Any] = lambda label: label) -> list[Output]:
+    """`key_of` gives the key under which a label's probability stands."""
+
     def column(function: str, key: str) -> list[Any]:
         return [_entry(result, key) for result in results[function]]
 
@@ -118,7 +120,7 @@ def _outputs(rules: RuleSet, results: Results) -> list[Output]:
         outputs += [Output(key, column("trace", key), "trace") for key in (fact, rule_column(fact))]
         shares = column("trace", probability_column(fact)) if decision.classes else []
         for label in decision.classes:
-            found = [given.get(label, 0.0) if isinstance(given, dict) else given for given in shares]
+            found = [given.get(key_of(label), 0.0) if isinstance(given, dict) else given for given in shares]
             outputs.append(Output(probability_column(fact, label), found, "trace"))
     outputs.append(Output(ASSUMED, column("trace", ASSUMED), "trace"))
     outputs += [Output(fact, column("decide", fact), "decide") for fact in rules.decisions]
