@@ -6,9 +6,12 @@ A kernel allocates nothing and sums in a fixed order, so it gives the same bits 
 import os
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tree2rules.errors import Error
@@ -98,6 +101,7 @@ def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Calla
 
     while _unregistered:
         register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(_unregistered.pop())
+    function.__qualname__ = f"{function.__name__}_{_edition(function.__module__.split('.')[1])}"
     options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
@@ -107,6 +111,16 @@ def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Calla
     with event.install_listener("numba:compile", Announcer()):
         dispatcher.compile(tuple(map(numba.typeof, arguments)))
     return dispatcher
+
+
+@cache
+def _edition(part: str) -> str:
+    """Changes with any source file in one part of the package.
+
+    numba's cache watches only the kernel's own file, and would go on using helpers from before an upgrade.
+    """
+    sources = sorted((Path(__file__).parent / part).rglob("*.py"))
+    return f"{zlib.crc32(b''.join(source.read_bytes() for source in sources)):08x}"
 
 
 def set_threads(count: int | None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tree2rules.api.keywords import picked, refuse_unknown
 from tree2rules.api.rules import Rules
-from tree2rules.api.trees import DecisionTree, simplification
+from tree2rules.api.trees import DecisionTree, compact_list, simplification
 from tree2rules.errors import Error
 from tree2rules.interop.spark import is_spark_frame
 from tree2rules.learners import information
@@ -80,6 +80,10 @@ class Job:
         source = RowSource(problem or self.problem, self.algorithm, self.options, self.validation)
         return DecisionTree(Learned(source, fit(source, self.algorithm, self.options)), held)
 
+    def compact(self, max_rules: int | None, price: float | None) -> Rules:
+        """A compact list is searched for on the rows themselves, so it needs no tree."""
+        return compact_list(RowSource(self.problem, "cart", self.options), self.options, max_rules, price)
+
     def cross_validate(self, folds: int, **shaping: Any) -> Estimate:
         from tree2rules.api.estimates import estimates
 
@@ -125,6 +129,8 @@ def learn(
 ) -> Rules:
     """Learn a tree and turn it into rules."""
     level = simplification(simplify, max_rules, price)
+    if level == "compact" and not is_spark_frame(data):
+        return Job.of(data, target, options).compact(max_rules, price)
     return grow(data, target, **options).to_rules(level, max_rules=max_rules, price=price)
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tree2rules.audit.diff import Difference
     from tree2rules.audit.evaluate import Evaluation
     from tree2rules.audit.findings import Findings
+    from tree2rules.audit.verify import Verification
     from tree2rules.engine.batch import BatchEngine
     from tree2rules.engine.consultation import Consultation
     from tree2rules.engine.explanation import Explanation
@@ -229,6 +230,12 @@ class Rules:
         from tree2rules.audit.evaluate import evaluate
 
         return evaluate(self.batch, data, read_options(reading), fact, target, by)
+
+    def verify(self, target: str, data: Any = None, **options: Any) -> Verification:
+        """Execute the generated code on its real engine, and compare it with these rules row by row."""
+        from tree2rules.audit.verify import verify
+
+        return verify(self.plans, target, data, **options)
 
     def report(self, data: Any = None, **options: Any) -> str:
         """One offline HTML page. `options` are those of `evaluate`."""

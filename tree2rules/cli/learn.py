@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,14 +99,14 @@ def learn(data: str, target: str | None, outputs: tuple[str, ...], force: bool |
     sql = flags.given({name: given.pop(name) for name in ("dialect", "table")})
     shaping = {name: given.pop(name) for name in ("simplify", "max_rules", "price")}
     shown = {name: given.pop(name) for name in ("show_tree", "show_gains", "show_path", "cv", "frontier")}
-    simplification(**shaping)
+    is_compact = simplification(**shaping) == "compact"
     _check_outputs(outputs, [data, given["validation"]], bool(force), bool(sql))
     with progress("reading"):
         job = Job.of(data, target, given)
     note(*job.table.notes, *describe(job.table))
     with progress("learning"):
-        tree = job.grow()
-        rules = tree.to_rules(**shaping)
+        tree = cache(job.grow)
+        rules = job.compact(shaping["max_rules"], shaping["price"]) if is_compact else tree().to_rules(**shaping)
         texts: dict[str | None, str] = {path: _rendered(path, rules, tree, job, sql) for path in outputs}
         extras = "\n\n".join(views(job, tree, shaping, **shown))
     printed = texts.pop("-", None if outputs or shown["frontier"] else str(rules))
@@ -114,7 +116,7 @@ def learn(data: str, target: str | None, outputs: tuple[str, ...], force: bool |
     if extras or printed:
         texts[None] = "\n".join(filter(None, (extras, printed)))
     emit_all(texts)
-    note(*summary(job, tree, rules), *([f"wrote {', '.join(outputs)}"] if outputs else []))
+    note(*summary(job, None if is_compact else tree(), rules), *([f"wrote {', '.join(outputs)}"] if outputs else []))
 
 
 def _check_outputs(outputs: tuple[str, ...], inputs: list[str | None], force: bool, has_sql_flags: bool) -> None:
@@ -148,14 +150,14 @@ def _was_edited(path: str) -> bool:
     return not meta or meta[-1] != ("digest", digest(rules.model)) or str(rules) != text
 
 
-def _rendered(path: str, rules: Rules, tree: DecisionTree, job: Job, sql: dict[str, Any]) -> str:
+def _rendered(path: str, rules: Rules, tree: Callable[[], DecisionTree], job: Job, sql: dict[str, Any]) -> str:
     match _suffix(path):
         case ".html":
             return job.report(rules)
         case ".dot":
-            return tree.to_dot()
+            return tree().to_dot()
         case ".mmd":
-            return tree.to_mermaid()
+            return tree().to_mermaid()
         case ".md":
             return rules.to_table("markdown")
         case suffix:

@@ -1,6 +1,6 @@
 """What `learn` says about its result, and the views that it shows on request."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tree2rules.api.learning import Job
@@ -15,13 +15,17 @@ _NAMES = {"c45": "C4.5", "id3": "ID3", "cart": "CART"}
 _MOST_CLASSES_NAMED = 8
 
 
-def summary(job: Job, tree: DecisionTree, rules: Rules) -> Iterator[str]:
-    problem, fitted, meta = job.problem, tree.learned("a summary").fitted, dict(rules.model.meta)
+def summary(job: Job, tree: DecisionTree | None, rules: Rules) -> Iterator[str]:
+    problem, meta = job.problem, dict(rules.model.meta)
     task = "regression" if problem.regression else f"classification, {counted(len(problem.classes), 'class')}"
-    pruning = "no" if fitted.pruning == "none" else fitted.pruning
-    alpha = "" if fitted.alpha is None else f" at alpha {fitted.alpha:.4g}"
-    leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
-    yield f"{_NAMES[fitted.algorithm]} ({task}) with {pruning} pruning{alpha}: {leaves}"
+    if tree is None:
+        yield f"searched for a short list ({task})"
+    else:
+        fitted = tree.learned("a summary").fitted
+        pruning = "no" if fitted.pruning == "none" else fitted.pruning
+        alpha = "" if fitted.alpha is None else f" at alpha {fitted.alpha:.4g}"
+        leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
+        yield f"{_NAMES[fitted.algorithm]} ({task}) with {pruning} pruning{alpha}: {leaves}"
     yield f"{meta['simplify']} rules: {counted(len(rules), 'rule')}, {counted(rules.n_conditions, 'condition')}"
     decision = rules.model.decision()
     evidence = [(outcome.value, dict(outcome.seen or ())) for outcome in decision.outcomes]
@@ -37,15 +41,15 @@ def summary(job: Job, tree: DecisionTree, rules: Rules) -> Iterator[str]:
         yield f"warning: no rule concludes {named}; {remedy} gives rare classes more say"
 
 
-def views(job: Job, tree: DecisionTree, shaping: dict[str, Any], **shown: Any) -> Iterator[str]:
+def views(job: Job, tree: Callable[[], DecisionTree], shaping: dict[str, Any], **shown: Any) -> Iterator[str]:
     if shown["show_gains"]:
         header = ("feature", "split", "entropy", "conditional entropy", "gain", "gain ratio", "Gini")
         yield aligned([header, *((*gain[:2], *(f"{x:.3f}" for x in gain[2:])) for gain in gains(job.problem))], 2)
     if shown["show_path"]:
-        fitted = tree.learned("a pruning path").fitted
+        fitted = tree().learned("a pruning path").fitted
         yield _path_table(fitted.pruning_path(), fitted.alpha)
     if shown["show_tree"]:
-        yield str(tree)
+        yield str(tree())
     if shown["cv"] is not None and not shown["frontier"]:
         yield str(job.cross_validate(shown["cv"], **shaping))
     if shown["frontier"]:

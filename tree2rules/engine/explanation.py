@@ -199,7 +199,8 @@ class Case:
         winner, nearest = self._outcomes[decision.fact], []
         for outcome in outcomes:
             failures = ([c for c in box if self.facts[c.fact] not in c.values] for box in outcome.rule.boxes)
-            nearest.append((outcome, tuple(min(failures, key=len))))
+            fewest = min(failures, key=len)
+            nearest.append((outcome, tuple(fewest)))
         return tuple(
             Miss(outcome.name, outcome.value, self._checks(failed), winner.name if winner and not failed else None)
             for outcome, failed in sorted(nearest, key=lambda pair: len(pair[1]))[:_MOST_NEAR_MISSES]

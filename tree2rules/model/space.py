@@ -26,6 +26,9 @@ Literal = tuple[str, int]
 
 def bits(mask: int) -> Iterator[int]:
     """The positions of the set bits, lowest first."""
+    if not mask & (mask - 1):
+        yield from (mask.bit_length() - 1,) if mask else ()
+        return
     digits = bin(mask)[:1:-1]
     index = digits.find("1")
     while index >= 0:

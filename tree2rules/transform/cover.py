@@ -38,6 +38,10 @@ class Cover:
             self.members.setdefault(label, []).append(number)
 
     def of(self, label: Hashable) -> list[Prime]:
+        if len(self.members[label]) == 1:
+            # Every neighbour has another label, so the cell cannot grow. Most leaves of a regression are like this.
+            (cell,) = self.members[label]
+            return [Prime(self._cells[cell], cell, len(self._space.literals(self._cells[cell])), 1 << cell, 1 << cell)]
         own = mask_of(self.members[label], len(self._cells))
         chosen = _cheapest(self._primes(self.members[label], self._index.all & ~own), own)
         return self._without_redundant(chosen)

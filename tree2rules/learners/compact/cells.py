@@ -60,7 +60,9 @@ def _edges(values: Floats, bins: int) -> list[float]:
     cuts = set(range(1, len(distinct)))
     if len(distinct) > bins:
         cuts = {
-            at for weights in (counts, np.ones(len(counts))) for at in equal_frequency_cuts(weights[:, None], bins // 2)
+            at
+            for weights in (counts.astype(float), np.ones(len(counts)))
+            for at in equal_frequency_cuts(weights[:, None], bins // 2)
         }
     whole = is_whole(distinct)
     return [readable(float(distinct[at - 1]), float(distinct[at]), whole) for at in sorted(cuts)]

@@ -25,7 +25,8 @@ def settled(found: list[tuple[Box, float]], problem: Problem, options: GrowOptio
     columns = {column.name: column for column in problem.features if column.name in tested}
     inputs = [declared(columns[name], problem.weights, options.strict) for name in tested]
     space = Space.over(inputs, (condition for box, _ in found for condition in box))
-    decided_by, kept = np.full(len(problem), -1), []
+    decided_by = np.full(len(problem), -1)
+    kept: list[tuple[Box, float]] = []
     for box, value in found:
         rows = decided_by < 0
         for condition in box:
