@@ -14,7 +14,7 @@ from tree2rules.transform.regions import Budget, OutOfBudget, meet, uncovered
 from tree2rules.transform.rule_list import RuleList
 from tree2rules.transform.solver import Solver
 
-_STEPS = 30_000
+_STEPS = 100_000
 
 Label = Callable[[int], int]
 """Outcomes that the code's result cannot tell apart share a label."""

@@ -48,7 +48,8 @@ def stored_rows(
                 stack.enter_context(database.temporary(f"AS SELECT {columns} FROM {source} LIMIT {limit}"))
             )
             spare = [name for name in present.values() if name not in wanted]
-            rows.misfits += [f"{table} has no column {n!r}{did_you_mean(n, spare)}" for n in wanted if n not in found]
+            absent = [declared.name for declared in inputs if declared.name not in found]
+            rows.misfits += [f"{table} has no column {name!r}{did_you_mean(name, spare)}" for name in absent]
             _read(rows, database, table, [declared for declared in inputs if declared.name in found])
             if len(rows.records) == limit and database.query(f"SELECT 1 FROM {source} LIMIT 1 OFFSET {limit}")[1]:
                 rows.notes.append(f"only {counted(limit, 'row')} of {table} were read; --limit raises that")
