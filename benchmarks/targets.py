@@ -149,11 +149,9 @@ def python_sides(model: Model, records: list[dict[str, float]]) -> Sides:
 
 
 def databases(stack: ExitStack) -> Iterator[Database]:
-    """Each on one thread."""
+    """As verify opens them: on one thread, and PostgreSQL without its JIT."""
     if find_spec("duckdb"):
-        duckdb = stack.enter_context(connect(Address("duckdb")))
-        duckdb.execute("SET threads = 1")
-        yield duckdb
+        yield stack.enter_context(connect(Address("duckdb")))
     else:
         print("DuckDB: skipped\n")
     if servers.has_postgres() and find_spec("psycopg"):

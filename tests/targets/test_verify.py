@@ -245,3 +245,11 @@ def test_bad_usage_is_exit_2(cli, arguments, message):
 def test_an_unknown_option_gets_a_suggestion():
     with pytest.raises(t2r.Error, match="did you mean 'dialect'"):
         verify(RULES.model, "sql", dialects="duckdb")
+
+
+@on("duckdb")
+def test_results_stay_with_their_rows_in_a_table_that_could_be_scanned_in_parallel(engine):
+    # A list this long is what makes DuckDB give up the order, in a table of more than one row group.
+    listed = ", ".join(f'"w{at}"' for at in range(20))
+    rules = t2r.parse(f"IF word IN {{{listed}}} THEN y = 1 OTHERWISE y = 0")
+    assert not engine.wrong(rules, [{"word": f"w{at % 51}"} for at in range(130_000)])

@@ -143,7 +143,8 @@ class DuckDb(Database):
         self.version, self.failures = f"DuckDB {duckdb.__version__}", (duckdb.Error,)
         file = str(address.file.resolve()) if address.file else ":memory:"
         with self._connecting():
-            config = {"autoinstall_known_extensions": False}
+            # With more threads, two queries on a large table give its rows in different orders.
+            config = {"threads": 1, "autoinstall_known_extensions": False}
             self._connection = duckdb.connect(file, read_only=address.file is not None, config=config)
             self._connection.execute("SET enable_progress_bar = false")
 
