@@ -116,7 +116,9 @@ def learn(data: str, target: str | None, outputs: tuple[str, ...], force: bool |
     if extras or printed:
         texts[None] = "\n".join(filter(None, (extras, printed)))
     emit_all(texts)
-    note(*summary(job, None if is_compact else tree(), rules), *([f"wrote {', '.join(outputs)}"] if outputs else []))
+    note(*summary(job, None if is_compact else tree(), rules))
+    if written := [path for path in outputs if path != "-"]:
+        note(f"wrote {', '.join(written)}")
 
 
 def _check_outputs(outputs: tuple[str, ...], inputs: list[str | None], force: bool, has_sql_flags: bool) -> None:

@@ -26,7 +26,7 @@ def summary(job: Job, tree: DecisionTree | None, rules: Rules) -> Iterator[str]:
         alpha = "" if fitted.alpha is None else f" at alpha {fitted.alpha:.4g}"
         leaves = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}"
         yield f"{_NAMES[fitted.algorithm]} ({task}) with {pruning} pruning{alpha}: {leaves}"
-    yield f"{meta['simplify']} rules: {counted(len(rules), 'rule')}, {counted(rules.n_conditions, 'condition')}"
+    yield f"{counted(len(rules), 'rule')}, {counted(rules.n_conditions, 'condition')} (--simplify {meta['simplify']})"
     decision = rules.model.decision()
     evidence = [(outcome.value, dict(outcome.seen or ())) for outcome in decision.outcomes]
     if problem.regression:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tree2rules.jit import Kernel, Workers
-from tree2rules.learners.kernels import search
+from tree2rules.learners.kernels import categories, choice, impurity, numbers, search
 from tree2rules.learners.kernels.divide import COUNT, FEATURE, FIRST, N_SPLIT, ROUTE, Children
 from tree2rules.learners.kernels.entries import Floats, Ints, Level
 from tree2rules.learners.policies import Policy
@@ -30,12 +30,15 @@ class Splitter:
         self.pool = pool
         by_means = not policy.entropy and n_classes <= 2
         self._kernels: list[tuple[Kernel, Ints]] = [
-            (search.SEARCH_MEANS if by_means else search.SEARCH_CLASSES, np.flatnonzero(n_categories == 0)),
-            (search.SEARCH_MULTIWAY if policy.multiway else search.SEARCH_SUBSETS, np.flatnonzero(n_categories)),
+            (numbers.SEARCH_MEANS if by_means else numbers.SEARCH_CLASSES, np.flatnonzero(n_categories == 0)),
+            (
+                categories.SEARCH_MULTIWAY if policy.multiway else categories.SEARCH_SUBSETS,
+                np.flatnonzero(n_categories),
+            ),
         ]
         table = np.empty(min(int(n_rows) + 1, _LONGEST_TABLE) if policy.entropy else 0)
         if len(table):
-            search.TABULATE.sized(len(table) // 8)(table)
+            impurity.TABULATE.sized(len(table) // 8)(table)
         most_categories = 0 if policy.multiway else int(n_categories.max(initial=0))
         self._scratch = [search.scratch(n_classes, most_categories, table) for _ in range(pool.count)]
         # C4.5 leaves columns with very many values out of the average gain, unless all are like that.
@@ -60,7 +63,7 @@ class Splitter:
     def choose(self, found: Floats, stats: Floats) -> Ints:
         """The splits of a level, with their FEATURE, FIRST child and COUNT of children."""
         chosen = np.empty(len(stats), np.int64)
-        choose = search.CHOOSE.sized(found.size // 8)
+        choose = choice.CHOOSE.sized(found.size // 8)
         choose(found, stats, self._averaged, self.policy, self.n_classes == 0, chosen)
         splits = np.empty((len(stats), N_SPLIT), np.int64)
         splits[:, FEATURE] = chosen

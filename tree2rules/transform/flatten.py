@@ -7,6 +7,7 @@ from tree2rules.collector import collector_paused
 from tree2rules.model.rules import Condition, Input, Meta, Rule, RuleSet
 from tree2rules.model.space import Region, Space
 from tree2rules.model.tree import Tree
+from tree2rules.model.values import Kind
 
 
 def tree_space(tree: Tree) -> Space:
@@ -50,4 +51,10 @@ def learned_rule_set(inputs: Iterable[Input], rules: Iterable[Rule], meta: Meta)
     """Names the rules r1, r2 and so on, and declares only the inputs that matter."""
     named = tuple(rule if rule.is_fallback else replace(rule, name=f"r{at}") for at, rule in enumerate(rules, 1))
     tested = {condition.fact for rule in named for condition in rule.conditions()}
-    return RuleSet(tuple(i for i in inputs if i.name in tested or i.required), named, meta)
+    return RuleSet(tuple(_plainly(i) for i in inputs if i.name in tested or i.required), named, meta)
+
+
+def _plainly(declared: Input) -> Input:
+    """The set of true and false is just a boolean."""
+    is_boolean = declared.kind is Kind.BOOLEAN and len(declared.values or ()) == 2
+    return replace(declared, values=None) if is_boolean else declared
