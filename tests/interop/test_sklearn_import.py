@@ -134,10 +134,10 @@ def test_random_pipelines(seed):
             except ValueError:
                 rows = rows[~rows[name].isin([value])]
     rows = pd.concat([frame, rows], ignore_index=True)
-    assert_agrees(fitted, tree.to_rules("exact"), rows)
     rules = t2r.parse(str(tree.to_rules("none")))
     assert_agrees(fitted, rules, rows)
     assert np.array_equal(rules.predict_proba(rows), fitted.predict_proba(rows))
+    assert_agrees(fitted, tree.to_rules("exact"), rows)
 
 
 def test_the_threshold_is_the_last_double_that_goes_left():

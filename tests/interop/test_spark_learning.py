@@ -77,6 +77,16 @@ def test_options_on_a_table_with_gaps(spark, options):
     assert_same_rules(spark, frame, **options)
 
 
+def test_subtree_raising_with_gaps(spark):
+    def leaves(frame, raising):
+        return t2r.grow(frame, max_depth=5, raising=raising).n_leaves
+
+    frames = (table(seed, 200, gaps=0.1)[0] for seed in range(50))
+    assert_same_rules(
+        spark, next(frame for frame in frames if leaves(frame, True) != leaves(frame, False)), max_depth=5
+    )
+
+
 def test_weights(spark):
     frame, _ = table(2)
     frame["w"] = np.random.default_rng(0).random(len(frame)) * (np.arange(len(frame)) != 399)

@@ -1,5 +1,6 @@
 """Rules on a Spark frame give what the engine gives."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -36,6 +37,15 @@ def test_columns_are_added_as_native_expressions(spark):
     assert "Python" not in scored._jdf.queryExecution().executedPlan().toString()
     assert frame.storageLevel.useMemory
     frame.unpersist()
+
+
+def test_a_large_rule_set(spark):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(600, 3)), columns=["a", "b", "kept_0"]).mask(random.random((600, 3)) < 0.1)
+    rules = t2r.learn(rows.assign(y=random.choice(["p", "q"], 600)), algorithm="cart", prune="none")
+    scored = rules.run(spark.createDataFrame(pa.Table.from_pandas(rows)))
+    assert len(rules) > 50
+    assert scored.toArrow().to_pylist() == records(rules.run(rows, keep="all"))
 
 
 def test_a_column_of_nulls_has_any_type(spark):

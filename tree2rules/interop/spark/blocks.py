@@ -139,5 +139,7 @@ def _encoded(columns: Mapping[str, Column], coding: Coding, groups: NDArray[Any]
 def _bins(values: Floats, edges: Floats, extremes: Floats) -> NDArray[np.int32]:
     padded, codes = np.full(1 << len(edges).bit_length(), np.inf), np.empty(len(values), np.int32)
     padded[: len(edges)] = edges
-    kernels.BIN.sized(4 * len(values))(np.require(values, requirements=["C", "W"]), padded, len(edges) + 1, codes, extremes)
+    kernels.BIN.sized(4 * len(values))(
+        np.require(values, requirements=["C", "W"]), padded, len(edges) + 1, codes, extremes
+    )
     return codes

@@ -18,7 +18,7 @@ Groups = NDArray[np.bool_]
 
 
 class Arrivals(NamedTuple):
-    """A row that C4.5 shares out arrives several times, each with part of its weight."""
+    """A row that C4.5 shares out stops at that node, and also arrives below it with parts of its weight."""
 
     rows: Ints
     leaves: Ints
@@ -49,7 +49,7 @@ class Routes:
 
 @dataclass(frozen=True, eq=False)
 class Histograms:
-    """For each of the leaves `wanted`, the rows in each cell of each feature, or else all in one cell.
+    """For each of the nodes `wanted`, the rows that stop there in each cell of each feature, or else all in one cell.
 
     With classes, `sums[0]` has their weights, and `sums[-1]` their sizes. For regression `sums[0]` has the moments
     around `means`, and `peaks` the largest and the negated least target.

@@ -37,7 +37,7 @@ def _reach(
 ) -> int:
     """Send the first `n_rows` entries to their leaves, and return how many entries there are then.
 
-    Where a node has no branch for gaps, an entry with a gap is shared out as new entries.
+    Where a node has no branch for gaps, an entry with a gap stays there, and is shared out as new entries.
     """
     splits, index, count = nodes.splits, 0, n_rows
     while index < count:
@@ -52,7 +52,6 @@ def _reach(
                             return OUT_OF_ROOM
                         rows[count], leaves[count], weights[count] = row, child, weights[index] * shares[child]
                         count += 1
-                weights[index] = 0.0
                 break
             node = first + branch
         leaves[index] = node

@@ -15,17 +15,20 @@ from tree2rules.learners.kernels.entries import CLASSES, SIZE, WEIGHT, Floats
 from tree2rules.learners.kernels.search import EPSILON
 from tree2rules.learners.pruning.pessimistic import SLACK, bound, leaf_estimate
 
-CountLeaves = Callable[[Grown, list[int]], Floats]
-"""The class weights of the training rows that reach some leaves of a tree."""
+Count = Callable[[Grown, Floats, list[int]], Floats]
+"""From a tree and each node's share of its parent's gaps, the class weights that stop at some of its nodes."""
+_ROUNDING = 1e-9
 
 
-def pruned_with_raising(grown: Grown, confidence: float, count: CountLeaves) -> Grown:
+def pruned_with_raising(grown: Grown, confidence: float, count: Count) -> Grown:
     return _Pruner(grown, confidence, count).pruned()
 
 
 class _Pruner:
-    def __init__(self, grown: Grown, confidence: float, count: CountLeaves) -> None:
+    def __init__(self, grown: Grown, confidence: float, count: Count) -> None:
         self._tree, self._limit, self._count = _copied(grown), bound(confidence), count
+        weights = grown.stats[:, WEIGHT]
+        self._shares = weights / np.maximum(weights[np.maximum(grown.parents, 0)], np.finfo(float).tiny)
         self._estimates: dict[int, float] = {}
         """Of each subtree that is pruned."""
         self._pending: set[int] = set()
@@ -43,8 +46,7 @@ class _Pruner:
         return self._tree.cut(self._tree.is_leaf)
 
     def _children(self, node: int) -> range:
-        split = self._tree.splits[node].tolist()
-        return range(split[FIRST], split[FIRST] + split[COUNT]) if split[FEATURE] >= 0 else range(0)
+        return _children(self._tree, node)
 
     def _subtree(self, node: int) -> list[int]:
         nodes = [node]
@@ -73,19 +75,28 @@ class _Pruner:
                 self._estimates[node] = leaf_estimate(stats[node], self._limit)
 
     def _try_raising(self, ready: dict[int, int]) -> None:
-        trial = _copied(self._tree)
-        leaves = {}
+        trial, shares = _copied(self._tree), self._shares.copy()
+        below = {node: self._subtree(largest)[1:] for node, largest in ready.items()}
         for node, largest in ready.items():
             trial.splits[node], trial.thresholds[node] = trial.splits[largest], trial.thresholds[largest]
-            leaves[node] = [found for found in self._subtree(largest) if not self._children(found)]
-        wanted = [leaf for found in leaves.values() for leaf in found]
-        trial.stats[wanted, CLASSES:] = weights = self._count(trial, wanted)
-        trial.stats[wanted, WEIGHT] = trial.stats[wanted, SIZE] = weights.sum(axis=1)
-        for node, found in leaves.items():
-            if self._settle(node, sum(leaf_estimate(trial.stats[leaf], self._limit) for leaf in found)):
+        self._recount(trial, shares, [found for node, nodes in below.items() for found in (node, *nodes)])
+        for node, nodes in below.items():
+            leaves = [found for found in nodes if not self._children(found)]
+            if self._settle(node, sum(leaf_estimate(trial.stats[leaf], self._limit) for leaf in leaves)):
                 self._tree.splits[node], self._tree.thresholds[node] = trial.splits[node], trial.thresholds[node]
-                self._tree.stats[found] = trial.stats[found]
+                self._tree.stats[nodes], self._shares[nodes] = trial.stats[nodes], shares[nodes]
                 self._reopen(node)
+
+    def _recount(self, trial: Grown, shares: Floats, nodes: list[int]) -> None:
+        """Count some subtrees again. Gaps are shared by the weights found, so each pass settles one more level."""
+        settled = False
+        while not settled:
+            trial.stats[nodes, CLASSES:] = weights = self._count(trial, shares, nodes)
+            trial.stats[nodes, WEIGHT] = trial.stats[nodes, SIZE] = weights.sum(axis=1)
+            settled = True
+            for node in reversed(nodes):
+                if children := _children(trial, node):
+                    settled &= _share_out(trial.stats[:, WEIGHT], shares, node, slice(children.start, children.stop))
 
     def _settle(self, node: int, raised: float) -> bool:
         """Make the node a leaf or keep it, unless its largest branch should take its place. Returns whether so."""
@@ -98,6 +109,20 @@ class _Pruner:
         self._estimates[node] = as_tree
         self._pending.remove(node)
         return False
+
+
+def _children(tree: Grown, node: int) -> range:
+    split = tree.splits[node].tolist()
+    return range(split[FIRST], split[FIRST] + split[COUNT]) if split[FEATURE] >= 0 else range(0)
+
+
+def _share_out(weights: Floats, shares: Floats, node: int, children: slice) -> bool:
+    """Turn a node's weight of gaps into its whole weight, and renew its children's shares. True if they held."""
+    gaps, before = weights[node], shares[children].copy()
+    known = np.maximum(weights[children] - gaps * before * (before > EPSILON), 0.0)
+    shares[children] = known / known.sum() if known.sum() >= EPSILON else 1 / len(known)
+    weights[node] = weights[children].sum()
+    return bool(gaps * np.abs(shares[children] - before).max() <= _ROUNDING * max(weights[node], 1.0))
 
 
 def _copied(grown: Grown) -> Grown:

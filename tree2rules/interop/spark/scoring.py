@@ -9,12 +9,13 @@ from tree2rules.codegen.targets import CompileOptions, compile_rules
 from tree2rules.errors import Error
 from tree2rules.interop.spark.schema import Schema, column
 from tree2rules.model.outputs import require_distinct, result_columns
-from tree2rules.model.rules import Input
+from tree2rules.model.rules import Input, RuleSet
 from tree2rules.model.values import Kind
 from tree2rules.tables.options import as_names
 from tree2rules.transform.plans import Plans
 
 _TABLE = "t2r_frame"
+_MOST_ARMS_IN_ONE_METHOD = 40
 _STORED = {Kind.NUMBER: "double", Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date", Kind.ANY: "string"}
 
 
@@ -26,17 +27,33 @@ def scored(plans: Plans, frame: Any, keep: Iterable[str], probabilities: bool, r
     kept = frame.columns if keep == "all" or not as_names(keep) else [schema.find(name) for name in as_names(keep)]
     names = result_columns(rules, kept, probabilities)
     require_distinct(names, str.lower, "spark")
-    # Kept columns travel under plain names, so that theirs need not be ones that SQL can spell.
-    taken = {fact.lower() for fact in rules.kinds}
-    aliases = [
-        next(name for n in range(len(taken) + 1) if (name := f"kept_{at}_{n}") not in taken) for at in range(len(kept))
-    ]
+    aliases = _plain_names(len(kept), rules)
     columns = [column(name).alias(alias) for name, alias in zip(kept, aliases, strict=True)]
     columns += [_typed(schema, declared).alias(declared.name) for declared in rules.needed]
     options = CompileOptions(dialect="spark", table=_TABLE, keep=aliases, probabilities=probabilities)
     before, _, after = compile_rules(plans, "sql", options).partition(f"FROM `{_TABLE}`\n")
     query = _escaped(before) + "FROM {rows}\n" + _escaped(after)
-    return frame.sparkSession.sql(query, rows=frame.select(columns)).toDF(*names)
+    results = frame.sparkSession.sql(query, rows=frame.select(columns))
+    if query.count("WHEN") > _MOST_ARMS_IN_ONE_METHOD:
+        results = results.select([name if name in aliases else _apart(name) for name in results.columns])
+    return results.toDF(*names)
+
+
+def _apart(name: str) -> Any:
+    """The column, compiled on its own and in pieces.
+
+    Spark fuses a query into one Java method, which runs interpreted once it is large, or fails to compile. It
+    cannot fuse `array_sort`. A CASE without ELSE also spares it a slow search for common subexpressions.
+    """
+    return functions.when(functions.expr("size(array_sort(array(1))) = 1"), column(name))
+
+
+def _plain_names(count: int, rules: RuleSet) -> list[str]:
+    """Names for kept columns to travel under, so that their own need not be ones that SQL can spell."""
+    prefix = "kept_"
+    while any(fact.lower().startswith(prefix) for fact in rules.kinds):
+        prefix += "_"
+    return [f"{prefix}{at}" for at in range(count)]
 
 
 def _escaped(sql: str) -> str:

@@ -140,12 +140,9 @@ class SparkSource:
             yield grown, totals.sums[:-1], float(totals.sums[-1, 0])
 
     def prune_with_raising(self, grown: Grown, confidence: float, hold_out: bool) -> Grown:
-        weights = grown.stats[:, WEIGHT]
-        shares = weights / np.maximum(weights[np.maximum(grown.parents, 0)], np.finfo(float).tiny)
-
-        def count(trial: Grown, leaves: list[int]) -> Floats:
+        def count(trial: Grown, shares: Floats, nodes: list[int]) -> Floats:
             routes, groups = self._routes(trial, shares), self._growing(hold_out)
-            job = Histograms(routes, groups, np.array(leaves), len(self.classes), np.empty(0), by_feature=False)
+            job = Histograms(routes, groups, np.array(nodes), len(self.classes), np.empty(0), by_feature=False)
             return self._blocks.total(job).sums[0, :, 0]
 
         return pruned_with_raising(grown, confidence, count)
