@@ -256,3 +256,17 @@ def test_rules_and_tables_come_from_standard_input(tmp_path):
 def test_small_jobs_load_no_heavy_library(code, absent):
     script = f"import sys, tree2rules as t2r; {code}; sys.exit(any(name in sys.modules for name in {absent.split()}))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_odd_spaces_and_a_lone_unit_read_as_the_clean_file(cli):
+    clean = "city,fee,y\n" + "New York,1,a\nNew York,2,a\nRome,1,b\n" * 3
+    untidy = (
+        clean.replace("y\n", "y\n,$,\n", 1).replace("New York", "New\u00a0York", 1).replace("New York", "New  York", 1)
+    )
+    cli("learn", write("clean.csv", clean), "-o", "c.rules")
+    assert cli("run", "c.rules", write("untidy.csv", untidy))[1] == cli("run", "c.rules", "clean.csv")[1]
+    (city,) = t2r.learn("untidy.csv").model.inputs
+    assert (city.values, dict(city.also)) == (
+        ("New York", "Rome"),
+        {"New\u00a0York": "New York", "New  York": "New York"},
+    )

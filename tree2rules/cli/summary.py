@@ -35,6 +35,8 @@ def summary(job: Job, tree: DecisionTree | None, rules: Rules) -> Iterator[str]:
     else:
         fit = f"training accuracy {sum(seen.get(value, 0) for value, seen in evidence) / len(problem):.1%}"
     yield f"{fit} (on the rows learned from, so not an estimate; --cv 10 gives one)"
+    if len(problem.classes) == 1:
+        yield f"warning: {problem.target!r} has only one value, so there is nothing to learn; --target picks another"
     if lost := [value_text(label) for label in problem.classes if label not in decision.values]:
         named = ", ".join(lost[:_MOST_CLASSES_NAMED]) + (" and more" if len(lost) > _MOST_CLASSES_NAMED else "")
         remedy = "--class-weight balanced" if job.options.class_weight is None else "a larger --class-weight"

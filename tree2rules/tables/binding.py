@@ -151,6 +151,8 @@ class _Binder:
 
         def value(cell: str) -> Value | None:
             text = cell if cell in known else tidy_text(cell)
+            if text not in known and (evenly_spaced := " ".join(text.split())) in known:
+                return evenly_spaced
             return text if text in known or text not in missing else None
 
         return coded(self._name, self.declared.kind, codes, [value(cell) for cell in cells.to_pylist()])

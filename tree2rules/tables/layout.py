@@ -18,6 +18,7 @@ from tree2rules.tables.numbers import NumberReader, are_numbers, decimal_mark
 from tree2rules.tables.options import DEFAULTS, ReadOptions
 from tree2rules.tables.words import MISSING_VALUE, words_of
 
+_PLAINLY_A_UNIT = re.compile(r"[$€£¥%]|°[CF]|\(.+\)|\[.+\]")
 SAMPLE_ROWS = 100
 Row = list[str]
 
@@ -104,7 +105,9 @@ def _shortcut(cells: Sequence[str], notation: Notation) -> Any:
 
 def _has_units(body: list[Row]) -> bool:
     """Whether the first row has words over several columns of numbers, and nothing else."""
-    if len(body) < 2 or len(units := _filled(body[0])) < 2:
+    units = _filled(body[0]) if len(body) > 1 else []
+    # One word alone may be a slip in the data. One sign, or something in brackets, is not.
+    if len(units) < 2 and not (units and _PLAINLY_A_UNIT.fullmatch(units[0].strip())):
         return False
     if any(map(str.isdecimal, "".join(units))) or all(unit.strip() in MISSING_VALUE for unit in units):
         return False

@@ -53,7 +53,8 @@ def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, list[
 
 
 def _plain(text: str) -> str:
-    """Without the slips that are not of case: full-width letters, and a full stop after a word."""
+    """Without the slips that are not of case: full-width letters, odd spaces, and a full stop after a word."""
+    text = " ".join(text.split())
     return narrowed(text[:-1] if text[-1:] == "." and text[-2:-1].isalpha() else text)
 
 
@@ -61,6 +62,8 @@ def _are_slips(group: Sequence[str]) -> bool:
     """Whether these are one word in its everyday cases, unlike the symbols `Aa` and `aa`, or `mW` and `MW`."""
     word = _plain(group[0]).lower()
     is_word = len(set(filter(str.isalpha, word))) >= _WORD_LETTERS or word in _SHORT_WORDS
+    if len({" ".join(text.split()) for text in group}) == 1:
+        return True
     return is_word and set(map(_plain, group)) <= {word, word.upper(), word.title(), word.capitalize()}
 
 
