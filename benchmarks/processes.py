@@ -83,8 +83,15 @@ def main():
         ]
         compare("learn, 200,000 x 20, CART at depth 8", folder, learn, [*python, _PEER_LEARN, "medium.csv"], rounds=2)
         compare("the same, compiling its kernels", folder, learn, None, "10 s", cold=True, rounds=1)
+        compare("learn with the defaults, compiling", folder, [*_COMMAND, "learn", "medium.csv"], None, "", True, 1)
+        compare("learn with the defaults", folder, [*_COMMAND, "learn", "medium.csv"], rounds=2)
         run = [*_COMMAND, "run", "m.rules", "large.csv", "-o", "ours.csv"]
         compare("run, CSV to CSV, 1,000,000 x 20", folder, run, [*python, _PEER_RUN], "2x", rounds=3)
+        header, _, rows = (folder / "large.csv").read_bytes().partition(b"\n")
+        with open(folder / "huge.csv", "wb") as huge:
+            huge.writelines([header + b"\n", *[rows] * 10])
+        run = [*_COMMAND, "run", "m.rules", "huge.csv", "-o", "ours.csv"]
+        compare("the same on 10,000,000 rows", folder, run, None, "1.5x MB", rounds=1)
         record = [f"{name}=1" for name in t2r.load(folder / "small.rules").inputs]
         for arguments in (
             ["--help"],

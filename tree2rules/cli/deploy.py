@@ -11,7 +11,6 @@ from tree2rules.cli.terminal import destination, emit, note, progress
 from tree2rules.errors import Error
 from tree2rules.files import refuse_overlap
 
-_BY_EXTENSION = {".py": "python", ".sql": "sql", ".js": "javascript", ".mjs": "javascript", ".clp": "clips"}
 _TABLES = ("csv", "markdown")
 _NOT_CSV = (".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
@@ -42,9 +41,7 @@ def compile_(files: tuple[str, ...], target: str | None, output: str | None, **o
     from tree2rules.api.rules import load
 
     refuse_overlap([output] if output else [], [*files, options["template"]])
-    target = target or {**_BY_EXTENSION, ".rules": "dsl", ".csv": "csv", ".md": "markdown"}.get(
-        Path(output or "").suffix
-    )
+    target = target or {**flags.TARGETS, ".csv": "csv", ".md": "markdown"}.get(Path(output or "").suffix.lower())
     if target is None and options["template"] is None:
         raise click.UsageError("choose a target with --to, or give --template")
     rules = load(*files)

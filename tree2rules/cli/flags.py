@@ -7,6 +7,9 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+TARGETS = {".rules": "dsl", ".py": "python", ".sql": "sql", ".js": "javascript", ".mjs": "javascript", ".clp": "clips"}
+"""The target that a file's extension stands for."""
+
 
 def together(*decorators: Decorator) -> Decorator:
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from tree2rules.api.rules import Rules
     from tree2rules.api.trees import DecisionTree
 
-_TARGETS = {".rules": "dsl", ".py": "python", ".sql": "sql", ".js": "javascript", ".mjs": "javascript", ".clp": "clips"}
 _VIEWS = (".html", ".dot", ".mmd", ".md")
 
 
@@ -45,7 +44,7 @@ def _choice(flag: str, choices: str, help: str) -> flags.Decorator:
     "outputs",
     multiple=True,
     metavar="FILE",
-    help=f"Write a file; may be repeated. The extension picks the form: {' '.join([*_TARGETS, *_VIEWS])}",
+    help=f"Write a file; may be repeated. The extension picks the form: {' '.join([*flags.TARGETS, *_VIEWS])}",
 )
 @_choice("--algorithm", "c45 id3 cart", "Default: c45, or cart for regression.")
 @_choice("--task", "classification regression", "Default: classes for text, booleans and up to 20 whole numbers.")
@@ -127,8 +126,10 @@ def _check_outputs(outputs: tuple[str, ...], inputs: list[str | None], force: bo
     if has_sql_flags and ".sql" not in suffixes:
         raise Error("--dialect and --table shape the SQL, so they need -o FILE.sql")
     for path, suffix in zip(outputs, suffixes, strict=True):
-        if suffix not in (*_TARGETS, *_VIEWS):
-            raise Error(f"{path}: the extension picks the form, and must be one of {' '.join([*_TARGETS, *_VIEWS])}")
+        if suffix not in (*flags.TARGETS, *_VIEWS):
+            raise Error(
+                f"{path}: the extension picks the form, and must be one of {' '.join([*flags.TARGETS, *_VIEWS])}"
+            )
         if suffix == ".rules" and not force and Path(path).is_file() and _was_edited(path):
             raise Error(f"{path} was written or edited by a person; choose another file, or pass --force")
 
@@ -163,4 +164,4 @@ def _rendered(path: str, rules: Rules, tree: Callable[[], DecisionTree], job: Jo
         case ".md":
             return rules.to_table("markdown")
         case suffix:
-            return rules.compile(_TARGETS[suffix], **(sql if suffix == ".sql" else {}))
+            return rules.compile(flags.TARGETS[suffix], **(sql if suffix == ".sql" else {}))

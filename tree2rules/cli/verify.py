@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from tree2rules.cli import flags
-from tree2rules.cli.deploy import _BY_EXTENSION
 from tree2rules.cli.terminal import emit_result, progress
 
 
@@ -35,7 +34,7 @@ def verify(files: tuple[str, ...], target: str | None, as_json: bool, **options:
     from tree2rules.audit.verify import verify as verified
 
     rule_files, data = flags.rules_and_data(files)
-    target = target or _BY_EXTENSION.get(Path(options["code"] or "").suffix.lower())
+    target = target or flags.TARGETS.get(Path(options["code"] or "").suffix.lower())
     target = target or ("sql" if options["db"] or options["dialect"] else None)
     if target is None:
         raise click.UsageError("choose a target with --to")
