@@ -8,9 +8,9 @@ import numpy as np
 from tree2rules.interop.spark.blocks import Block, Totals
 from tree2rules.interop.spark.jobs import Groups, Routes
 from tree2rules.learners.evidence import most_used_first
-from tree2rules.learners.matching import matching_rows
 from tree2rules.learners.finish import class_shares, spread
 from tree2rules.learners.kernels.entries import Floats, Ints
+from tree2rules.learners.matching import matching_rows
 from tree2rules.learners.problem import Problem
 from tree2rules.model.rules import RuleSet
 from tree2rules.model.values import Value
