@@ -13,12 +13,12 @@ class PlacedError(Error):
     """One or more problems in rule text. Each starts with its file, line and column."""
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
+def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     """The choice that `word` most likely misspells."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    matches = get_close_matches(word.casefold(), by_folded, n=1)
+    matches = get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=likeness)
     return by_folded[matches[0]] if matches else None
 
 

@@ -13,8 +13,14 @@ from tree2rules.errors import Error
 PathText = str | os.PathLike[str]
 
 
+def _require_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise Error(f"{path!r} is not the path of a file")
+
+
 def read_text(path: PathText) -> str:
     """A UTF-8 file's text. `-` is standard input."""
+    _require_path(path)
     try:
         content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
@@ -35,6 +41,7 @@ def refuse_overlap(outputs: Iterable[PathText], inputs: Iterable[PathText | None
 @contextmanager
 def replacing(path: PathText) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only if the block ends well."""
+    _require_path(path)
     try:
         if Path(path).exists() and not Path(path).is_file():
             # A device or a pipe has no contents to lose, and must not be replaced by a file.

@@ -115,11 +115,13 @@ def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Calla
 
 @cache
 def _edition(part: str) -> str:
-    """Changes with any source file in one part of the package.
+    """Changes with any source file in one part of the package, or of the kernels that other parts call.
 
     numba's cache watches only the kernel's own file, and would go on using helpers from before an upgrade.
     """
-    sources = sorted((Path(__file__).parent / part).rglob("*.py"))
+    sources = sorted(
+        path for name in (part, "learners/kernels") for path in (Path(__file__).parent / name).rglob("*.py")
+    )
     return f"{zlib.crc32(b''.join(source.read_bytes() for source in sources)):08x}"
 
 

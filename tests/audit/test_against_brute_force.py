@@ -81,7 +81,8 @@ def test_assertions(seed):
     claim = f"IF {box_text(box, model.kinds)} THEN {conclusions_text(source.conclusions)}"
 
     def breaks(record):
-        facts = run(model, record)[0] | record
+        spelt = {i.name: dict(i.also).get(record[i.name], record[i.name]) for i in model.needed}
+        facts = run(model, record)[0] | spelt
         return reference.holds(box, facts) and facts[fact] != value
 
     verdict = rules.check(claim).findings[-1]

@@ -123,3 +123,13 @@ def test_tables_and_views_keep_text_as_text():
     assert "&lt;i&gt;" in tree._repr_html_()
     assert 'n0 [label="<i>\\""];\n  n0 -> n1 [label="a\\\\"];' in tree.to_dot()
     assert 'n0["#60;i#62;#34;"]' in tree.to_mermaid()
+
+
+def test_a_claim_covers_other_spellings_and_refuses_a_misspelt_name():
+    rules = t2r.parse('INPUT home: {"own", "rent" ALSO "Rent"} IF home = "rent" THEN y = 1 OTHERWISE y = 0')
+    assert rules.check('IF home != "rent" THEN y = 0').ok
+    assert not rules.check("IF age < 18 THEN y = 0").ok
+    with pytest.raises(t2r.Error, match="did you mean 'home'"):
+        rules.check('IF homee = "own" THEN y = 0')
+    with pytest.raises(t2r.Error, match="cannot be fixed"):
+        rules.explain({"home": "own"}, fixed=["dwelling"])

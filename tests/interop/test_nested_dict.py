@@ -86,3 +86,9 @@ def test_a_lone_label_and_a_very_deep_tree():
 def test_refusals(tree, message):
     with pytest.raises(t2r.Error, match=message):
         t2r.from_dict(tree)
+
+
+def test_exact_rules_leave_undecided_what_the_dict_has_no_branch_for():
+    tree = t2r.from_dict({"a": {"p": {"b": {"u": 1, "v": 0}}, "q": {"b": {"u": 1, "w": 0}}}}, target="y")
+    assert tree.to_rules("exact").decide({"a": "p", "b": "w"}) == {"y": None}
+    assert tree.to_rules("exact").diff(tree.to_rules("none")).equivalent

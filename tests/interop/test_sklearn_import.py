@@ -143,7 +143,6 @@ def test_random_pipelines(seed):
     assert np.array_equal(rules.predict_proba(rows), fitted.predict_proba(rows))
 
 
-@pytest.mark.xfail(raises=(IndexError, KeyError), reason="the cover takes each leaf to be one range of a number")
 @pytest.mark.parametrize("seed", range(80, 120))
 def test_random_pipelines_as_exact_rules(seed):
     fitted, tree, rows = random_case(seed)

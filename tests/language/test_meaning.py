@@ -132,6 +132,45 @@ def test_a_required_input_withholds_only_its_own_files_decisions(tmp_path):
     results = rules.run(pd.DataFrame({"age": [10, 30, 30, 30], "pay": [None, None, 9, 1]}))
     assert results.y.tolist() == [1, pd.NA, 2, 3]
     assert results.assumed.tolist() == [True, True, False, False]
+    assert results.y_rule.tolist() == ["1", None, "2", "otherwise"]
+    assert [finding.kind for finding in rules.check().findings] == ["overlap"]
+    assert "pay is missing, so the rules for which it is REQUIRED" in str(rules.explain({"age": 30, "pay": None}))
+
+
+def test_an_explanation_names_the_default_of_one_file(tmp_path):
+    rules = files(tmp_path, "IF x > 9 THEN y = 1", "INPUT x: number DEFAULT 3 IF x > 2 THEN y = 2")
+    assert [(found.input, found.used) for found in rules.explain({"x": None}).assumed] == [("x", 3)]
+
+
+@pytest.mark.parametrize("target", ["python", "sql", "clips"])
+def test_a_default_for_another_files_conclusion_marks_the_row(tmp_path, target):
+    policy = 'INPUT risk: {"lo", "hi"} DEFAULT "lo" IF risk = "lo" THEN go = true OTHERWISE go = false'
+    rules = files(tmp_path, policy, 'IF x > 5 THEN risk = "odd" IF x > 1 THEN risk = "hi"')
+    frame = pd.DataFrame({"x": [0, 2, 6]})
+    assert rules.run(frame)[["go", "assumed"]].to_numpy().tolist() == [[True, True], [False, False], [True, True]]
+    assert rules.verify(target, frame).ok
+
+
+def test_a_cycle_through_a_required_input_is_refused(tmp_path):
+    with pytest.raises(t2r.Error, match="cycle"):
+        files(tmp_path, "INPUT x: number INPUT f: number REQUIRED IF x > 1 THEN g = 1", "IF g = 1 THEN f = 2")
+
+
+def test_merged_files_always_save_as_text_that_opens(tmp_path):
+    files(tmp_path, 'INPUT x: number IF x > 1 THEN f = "a"', 'IF f != "b" THEN g = 1')
+    rules = t2r.load(path for path in sorted(tmp_path.glob("*.rules")))
+    assert t2r.parse(str(rules)) == rules
+
+
+def test_long_integers_in_a_closed_set_compare_as_float64():
+    rules = t2r.parse(f"INPUT id: {{{2**53 + 1}, 5}} IF id = {2**53 + 1} THEN y = 1 OTHERWISE y = 0")
+    assert [rules.decide({"id": 2**53 + 1}) for _ in range(4)] == [{"y": 1}] * 4
+
+
+def test_a_long_lookup_table_becomes_a_shallow_plan():
+    rules = t2r.parse("\n".join(f'IF code = "c{at}" THEN y = {at}' for at in range(1000)))
+    assert rules.predict(pd.DataFrame({"code": [f"c{at}" for at in range(1000)]})).tolist() == list(range(1000))
+    assert len(rules.plans.plan("y", "rule").arms) < 25
 
 
 def test_a_policy_may_declare_a_fact_that_another_file_concludes(tmp_path):

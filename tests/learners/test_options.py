@@ -253,9 +253,23 @@ def test_small_tables_give_the_same_rules_without_numba():
         ({"sample_weight": [1, 2]}, "each of the 2,000 rows"),
         ({"sample_weight": [-1] * 2000}, "row 1 has -1"),
         ({"max_rules": 3, "simplify": "none"}, "compact"),
+        ({"folds": []}, "pairs"),
+        ({"class_weight": {"high": None}}, "from 0"),
+        ({"class_weight": np.array([1, 2])}, "balanced"),
         ({"validation": "other.csv"}, "reduced-error"),
     ],
 )
 def test_bad_options_are_named(credit, options, words):
     with pytest.raises(t2r.Error, match=words):
         t2r.learn(credit, **options)
+
+
+@pytest.mark.parametrize("value", [np.inf, 2**53 + 1])
+def test_a_category_that_no_rule_could_test_is_refused(value):
+    with pytest.raises(t2r.Error, match="make the column text"):
+        t2r.learn(pd.DataFrame({"c": [value, 1] * 3, "y": list("ab") * 3}), categorical=["c"])
+
+
+def test_a_negligible_weight_is_no_weight():
+    table = pd.DataFrame({"a": [*"pq" * 20, *[None] * 30], "z": range(70), "y": [*"uv" * 20, *"u" * 30]})
+    assert t2r.grow(table, sample_weight=[1] * 40 + [5e-324] * 30).to_dict() == t2r.grow(table[:40]).to_dict()

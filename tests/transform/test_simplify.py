@@ -95,3 +95,9 @@ def test_a_rule_with_two_conclusions_must_be_idle_for_both_to_go():
 def test_rules_that_are_already_short_come_back_whole():
     rules = t2r.parse('IF x > 1 THEN y = "a" SEEN {"a": 3} PROBABILITY {"a": 1} OTHERWISE y = "b" SEEN {"b": 2}')
     assert rules.simplify() == rules
+
+
+def test_the_final_fact_stays_the_only_one():
+    rules = t2r.parse("""IF x > 1 THEN risk = "hi" OTHERWISE risk = "lo"
+        IF risk = "hi" AND z > 5 THEN act = "no" IF z > 0 THEN act = "no" OTHERWISE act = "ok" """)
+    assert rules.simplify().model.final_facts == ("act",)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from tree2rules.api.keywords import picked, read_options, refuse_unknown
 from tree2rules.engine import reference
 from tree2rules.engine.record import RecordEngine
-from tree2rules.errors import Error
+from tree2rules.errors import Error, did_you_mean
 from tree2rules.files import PathText, read_text, write_text
 from tree2rules.interop.spark import is_spark_frame
 from tree2rules.model.outputs import kept_column, require_probabilities, result_columns
@@ -160,9 +160,9 @@ class Rules:
 
     @cached_property
     def _solver(self) -> Solver:
-        from tree2rules.transform.solver import Solver
+        from tree2rules.transform.solver import read_solver
 
-        return Solver(self.model, self.plans.space)
+        return read_solver(self.model, self.plans.space)
 
     def explain(
         self,
@@ -177,14 +177,18 @@ class Rules:
         from tree2rules.engine.flips import explain
 
         case = Case(self.model, reference.given_values(self.model, record))
-        return explain(case, self._solver, fact, why_not, as_names(fixed))
+        names = as_names(fixed)
+        for name in names:
+            if name not in record and name not in self.model.kinds:
+                raise Error(f"{name!r} is not an input, so it cannot be fixed{did_you_mean(name, self.inputs)}")
+        return explain(case, self._solver, fact, why_not, names)
 
     def consult(self, goal: str | None = None, known: Mapping[str, Any] | None = None) -> Consultation:
         """A session that asks only for the inputs that can still change the goal."""
         from tree2rules.engine.consultation import Consultation
-        from tree2rules.transform.solver import GivenSolver
+        from tree2rules.transform.solver import given_solver
 
-        consultation = Consultation(self.model, GivenSolver({"": self.model}), self.decide, goal)
+        consultation = Consultation(self.model, given_solver({"": self.model}), self.decide, goal)
         for name, value in (known or {}).items():
             consultation.tell(name, value)
         return consultation
@@ -201,7 +205,7 @@ class Rules:
         from tree2rules.audit.check import check
         from tree2rules.audit.findings import Findings
 
-        claims = [assertions] if isinstance(assertions, str | os.PathLike) else assertions
+        claims = [assertions] if isinstance(assertions, str | os.PathLike) else assertions or ()
         texts = [("<assert>", claim) if isinstance(claim, str) else (str(claim), read_text(claim)) for claim in claims]
         verdicts = list(check_assertions(self.model, texts, budget))
         placed = self._placed()
@@ -272,7 +276,11 @@ def load(*paths: PathText | Iterable[PathText]) -> Rules:
     """One or several `.rules` files as one rule base, in which the rules of earlier files come first."""
     from tree2rules.dsl.parser import parse_texts
 
-    flat: list[Any] = [path for item in paths for path in (item if isinstance(item, list | tuple) else [item])]
+    flat: list[Any] = [
+        path
+        for item in paths
+        for path in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
+    ]
     if not flat:
         raise Error("load needs at least one file")
     return Rules(parse_texts([("<stdin>" if path == "-" else str(path), read_text(path)) for path in flat]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 
 from tree2rules.errors import Error
 from tree2rules.model.rules import RuleSet
@@ -14,10 +15,11 @@ _LARGEST_SHARE = 0.25
 
 class Allowance:
     def __init__(self, factor: float, *rule_sets: RuleSet) -> None:
-        if not isinstance(factor, int | float) or not 0 < factor < 1e9:
+        if not isinstance(factor, Real) or not 0 < float(factor) < 1e9:
             raise Error(f"budget multiplies the usual number of steps, so it must be above 0, not {factor!r}")
         conditions = sum(len(box) for rules in rule_sets for rule in rules.rules for box in rule.boxes)
-        self._total = self._left = int(factor * (BASE_STEPS + STEPS_PER_CONDITION * conditions))
+        self._total: int = int(factor * (BASE_STEPS + STEPS_PER_CONDITION * conditions))
+        self._left: int = self._total
 
     @contextmanager
     def question(self, share: float = _LARGEST_SHARE) -> Iterator[Budget]:

@@ -1,30 +1,36 @@
 """A policy, proven or refuted over all inputs as they are given."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tree2rules.audit.allowance import Allowance
 from tree2rules.audit.findings import UNDECIDED, Finding
 from tree2rules.dsl.parser import parse_assertions
 from tree2rules.engine import reference
-from tree2rules.errors import Error, did_you_mean
-from tree2rules.model.rules import Rule, RuleSet
+from tree2rules.errors import Error, closest, did_you_mean
+from tree2rules.model.rules import Condition, Rule, RuleSet
 from tree2rules.model.space import Region
 from tree2rules.model.text import box_text, conclusions_text, name_text, plain_text, value_text
 from tree2rules.model.values import Categories
 from tree2rules.transform.regions import Budget, OutOfBudget
-from tree2rules.transform.solver import GivenSolver
+from tree2rules.transform.solver import Solver, given_solver
+
+# A claim may test a column that the rules left out, so only a very similar name counts as a slip.
+_NEARLY = 0.82
 
 
 def check_assertions(rules: RuleSet, texts: Sequence[tuple[str, str]], budget: float) -> Iterator[Finding]:
     """`texts` pairs a file name with rules, each of which is a claim."""
     for name, text in texts:
         claims, kinds = parse_assertions(text, name, rules)
+        for claim in claims:
+            _refuse_slips(claim, rules)
+        written, claims = claims, tuple(_with_spellings(claim, rules) for claim in claims)
         conditions = [condition for claim in claims for condition in claim.conditions()]
         tested = {c.fact: kinds[c.fact] for c in conditions if c.fact not in rules.decisions}
-        solver = GivenSolver({"": rules}, tested, conditions)
-        for claim in claims:
-            _refuse_unknown_values(claim, rules)
-            premise = " OR ".join(box_text(box, kinds) for box in claim.boxes)
+        solver = given_solver({"": rules}, tested, conditions)
+        for as_written, claim in zip(written, claims, strict=True):
+            premise = " OR ".join(box_text(box, kinds) for box in as_written.boxes)
             words = f"IF {premise} THEN {conclusions_text(claim.conclusions)}"
             try:
                 with Allowance(budget, rules).question(1.0) as steps:
@@ -33,11 +39,27 @@ def check_assertions(rules: RuleSet, texts: Sequence[tuple[str, str]], budget: f
                 yield Finding(UNDECIDED, f"the budget ran out on {words}; --budget 10 allows more", name, claim.line)
 
 
-def _refuse_unknown_values(claim: Rule, rules: RuleSet) -> None:
-    """A claim about a misspelt value would be proven about nothing."""
+def _with_spellings(claim: Rule, rules: RuleSet) -> Rule:
+    """A claim about a value is also about its other spellings."""
+    also = {declared.name: declared.also for declared in rules.inputs}
+
+    def spelt(condition: Condition) -> Condition:
+        values = condition.values
+        if not isinstance(values, Categories):
+            return condition
+        spellings = (spelling for spelling, value in also.get(condition.fact, ()) if value in values.listed)
+        return Condition(condition.fact, replace(values, listed=values.listed.union(spellings)))
+
+    return replace(claim, boxes=tuple(tuple(map(spelt, box)) for box in claim.boxes))
+
+
+def _refuse_slips(claim: Rule, rules: RuleSet) -> None:
+    """A claim about a misspelt name or value would be about nothing."""
     known = {i.name: [*i.values, *dict(i.also)] for i in rules.inputs if i.values is not None}
     known |= {fact: list(decision.values) for fact, decision in rules.decisions.items()}
     for condition in claim.conditions():
+        if condition.fact not in rules.kinds and (meant := closest(condition.fact, rules.kinds, _NEARLY)):
+            raise Error(f"{claim.file}:{claim.line}: the rules have no {condition.fact!r}; did you mean {meant!r}?")
         if isinstance(condition.values, Categories) and condition.fact in known:
             for value in sorted(condition.values.listed.difference(known[condition.fact])):
                 if hint := did_you_mean(plain_text(value), map(plain_text, known[condition.fact])):
@@ -46,7 +68,7 @@ def _refuse_unknown_values(claim: Rule, rules: RuleSet) -> None:
                     )
 
 
-def _verdict(claim: Rule, words: str, rules: RuleSet, solver: GivenSolver, budget: Budget) -> Finding:
+def _verdict(claim: Rule, words: str, rules: RuleSet, solver: Solver, budget: Budget) -> Finding:
     regions = [region for box in claim.boxes if (region := solver.space.region(box)) is not None]
     for fact, value in claim.conclusions:
         entries = solver.lists[fact]
@@ -61,7 +83,7 @@ def _verdict(claim: Rule, words: str, rules: RuleSet, solver: GivenSolver, budge
     return Finding("proven", words + ("" if applies else ", but no input meets its conditions"), claim.file, claim.line)
 
 
-def _refutation(claim: Rule, words: str, fact: str, rules: RuleSet, solver: GivenSolver, region: Region) -> Finding:
+def _refutation(claim: Rule, words: str, fact: str, rules: RuleSet, solver: Solver, region: Region) -> Finding:
     witness = solver.record(region)
     outcome = reference.run(rules, witness)[1][fact]
     result = f"{name_text(fact)} is not decided"

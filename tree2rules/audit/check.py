@@ -8,7 +8,7 @@ from tree2rules.audit.allowance import Allowance
 from tree2rules.audit.findings import UNDECIDED, Finding, Record
 from tree2rules.collector import collector_paused
 from tree2rules.model.prose import counted
-from tree2rules.model.rules import Decision, Outcome, Rule, RuleSet
+from tree2rules.model.rules import Decision, Rule, RuleSet
 from tree2rules.model.space import MISSING, Region, bits
 from tree2rules.model.text import condition_text, name_text, value_text
 from tree2rules.transform.regions import Budget, OutOfBudget
@@ -22,10 +22,6 @@ Question = Callable[[Budget], Finding | None]
 @collector_paused()
 def check(rules: RuleSet, solver: Solver, budget: float = 1) -> list[Finding]:
     return _Checker(rules, solver, Allowance(budget, rules)).findings()
-
-
-def title(outcome: Outcome) -> str:
-    return "OTHERWISE" if outcome.rule.is_fallback else f"rule {outcome.name}"
 
 
 class _Checker:
@@ -45,7 +41,7 @@ class _Checker:
             if not decision.has_fallback:
                 self._ask(_ALL_DECIDED, decision.outcomes[-1].rule, partial(self._gap, decision))
         live = [rule for rule in rules.rules if not self._ask(_CAN_FIRE, rule, partial(self._dead, rule))]
-        conditional = [rule for rule in live if not rule.is_fallback]
+        conditional = [rule for rule in live if not rule.is_otherwise]
         for rule in conditional:
             for decision, at in self._places[id(rule)]:
                 self._ask("it overlaps another", rule, partial(self._overlap, decision, at))
@@ -81,15 +77,17 @@ class _Checker:
         decision, at = self._places[id(rule)][0]
         outcome = decision.outcomes[at]
         return Finding(
-            kind, f"{title(outcome)} {message}", rule.file, rule.line, decision.fact, (outcome.name, *others), witness
+            kind, f"{outcome.title} {message}", rule.file, rule.line, decision.fact, (outcome.name, *others), witness
         )
 
     def _gap(self, decision: Decision, budget: Budget) -> Finding | None:
         solver = self._solver
-        region = next(solver.where(decision.fact, [None], {}, budget), None)
+        # A missing REQUIRED input is no gap.
+        guarded = solver.space.region(tuple(c for outcome in decision.outcomes for c in outcome.rule.guard))
+        region = None if guarded is None else next(solver.where(decision.fact, [None], guarded, budget), None)
         if region is None:
             return None
-        complete = {name: solver.space[name].present for name in solver.inputs}
+        complete = {name: solver.space[name].present for name in solver.inputs} | (guarded or {})
         plain = (
             next(solver.where(decision.fact, [None], complete, budget), None) if MISSING in region.values() else region
         )
@@ -159,7 +157,7 @@ class _Checker:
 
     def _idle(self, rule: Rule, budget: Budget) -> Finding | None:
         """The conditions that could each go from every box that has them."""
-        space, needed = self._solver.space, set()
+        space, needed = self._solver.space, set(rule.guard)
         for box in rule.boxes:
             masks = [(condition.fact, space[condition.fact].mask(condition.values)) for condition in box]
             for at, (fact, mask) in enumerate(masks):

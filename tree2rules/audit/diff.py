@@ -18,7 +18,7 @@ from tree2rules.model.values import Kind, Value
 from tree2rules.transform.index import Index
 from tree2rules.transform.regions import Budget, OutOfBudget, grown, uncovered
 from tree2rules.transform.rule_list import RuleList
-from tree2rules.transform.solver import GivenSolver
+from tree2rules.transform.solver import given_solver
 
 MOST_REGIONS = 200
 # Prefixes that keep the two sides' facts apart from each other and from any real name.
@@ -114,7 +114,7 @@ def diff(
 
 class _Comparison:
     def __init__(self, old: RuleSet, new: RuleSet, allowance: Allowance) -> None:
-        self._solver = GivenSolver({_OLD: old, _NEW: new})
+        self._solver = given_solver({_OLD: old, _NEW: new})
         self._space, self._allowance = self._solver.space, allowance
         self._kinds = {name: axis.kind for name, axis in self._space.items()}
         before, after = ({declared.name: declared for declared in rules.needed} for rules in (old, new))

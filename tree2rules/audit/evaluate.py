@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -104,11 +105,11 @@ def evaluate_columns(
         groups[name] = replace(scorer.on(rows), title=f"{name_text(by or '')} = {name}")
     skipped = int((~labelled).sum())
     notes = (f"left out {counted(skipped, 'row')} with no {truth.name!r}",) if skipped else ()
-    unknown = {name: _unknown_values(columns[name], rows) for name, rows in engine.assumed(columns).items()}
+    unknown = {column.name: _unknown_values(column, rows) for column, rows in engine.assumed(columns, len(labelled))}
     return replace(
         scorer.on(np.flatnonzero(labelled)),
         unknown={name: values for name, values in unknown.items() if values},
-        filled={name: filled for name, (_, filled) in engine.tally(columns).items() if filled},
+        filled={name: filled for name, (_, filled) in engine.tally(columns, len(labelled)).items() if filled},
         groups=groups,
         notes=notes + scorer.notes,
     )
@@ -177,5 +178,7 @@ def _groups(cells: Any, labelled: NDArray[np.bool_], by: str | None) -> list[tup
 def _unknown_values(column: Column, marked: NDArray[np.bool_]) -> dict[Value, int]:
     unknown = as_categories(replace(column, values=column.values[marked & ~gaps(column)]))
     counts = np.bincount(unknown.values, minlength=len(unknown.categories or ())).tolist()
-    found = zip(unknown.categories or (), counts, strict=True)
-    return {value: count for value, count in sorted(found, key=lambda pair: -pair[1]) if count}
+    found: Counter[Value] = Counter()
+    for value, count in zip(unknown.categories or (), counts, strict=True):
+        found[value] += count
+    return dict((+found).most_common())

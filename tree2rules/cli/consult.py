@@ -36,6 +36,7 @@ def _rules_and_record(arguments: tuple[str, ...]) -> tuple[Rules, dict[str, Valu
         if name in inputs:
             record[name] = typed_value(inputs[name], text[len(name) + 1 :])
         else:
+            record[name] = None
             note(f"ignored {name!r}, which is not an input of these rules{did_you_mean(name, inputs)}")
     return rules, record
 
@@ -76,7 +77,7 @@ def ask(arguments: tuple[str, ...], goal: str | None, as_json: bool) -> None:
     if "-" in arguments:
         raise Error("the answers come from standard input, so the rules cannot")
     rules, record = _rules_and_record(arguments)
-    consultation = rules.consult(goal, record)
+    consultation = rules.consult(goal, {name: record[name] for name in rules.inputs if name in record})
     if consultation.question is not None:
         note('Answer each question, or type "unknown" or "why".')
     while consultation.question is not None:

@@ -83,7 +83,7 @@ def run(files: tuple[str, ...], output: str | None, keep: Any, probabilities: bo
             results = rules.batch.results(batch.columns, batch.rows, bool(probabilities))
             file.write(lines(batch.kept, list(results.values()), separator))
             notes += batch.notes
-            for name, (n_unknown, n_filled) in rules.batch.tally(batch.columns).items():
+            for name, (n_unknown, n_filled) in rules.batch.tally(batch.columns, batch.rows).items():
                 unknown[name] += n_unknown
                 filled[name] += n_filled
     note(*notes)

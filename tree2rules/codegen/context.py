@@ -151,6 +151,7 @@ class Context:
             "decisions": tuple(decisions.values()),
             "finals": tuple(decisions[fact] for fact in rules.final_facts),
             "assumptions": self.assumptions,
+            "assumed_facts": not all(test.fact.is_input for test in self.assumptions),
             "assumed_key": ASSUMED,
             "commented": detail == "list",
         }

@@ -57,6 +57,9 @@ class File:
                     if tokens:
                         kinds[name] = KIND_OF_TOKEN[tokens[0].type]
 
+    def required_inputs(self) -> list[Token]:
+        return [token for name, token in self._scope.declared_at.items() if self._scope.declared[name].required]
+
     def rule_set(self) -> RuleSet:
         self._check_format()
         self._check_names()

@@ -41,11 +41,12 @@ def parse_text(text: str, name: str = "<text>") -> RuleSet:
 def _report_cycles(files: list[File], facts: Facts) -> None:
     needs: dict[str, dict[str, tuple[Source, Token]]] = {fact: {} for fact in facts.concluded}
     for file in files:
+        required = file.required_inputs()
         for rule in file.rules:
-            for test in tests_in(rule.premise):
-                if (tested := name_of(test.fact)) in needs:
+            for token in (*(test.fact for test in tests_in(rule.premise)), *required):
+                if (tested := name_of(token)) in needs:
                     for fact in rule.conclusions[::3]:
-                        needs[name_of(fact)].setdefault(tested, (file.source, test.fact))
+                        needs[name_of(fact)].setdefault(tested, (file.source, token))
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:

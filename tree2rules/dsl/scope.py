@@ -74,7 +74,7 @@ class Scope:
         for tokens in members:
             first = None
             for token in tokens:
-                value = typed_value(token, name_text(name), kind, self.source)
+                value = self._compared(token, name, kind)
                 if value in meanings:
                     self.source.report(token.start_pos, f"{token} is listed twice")
                 elif value is not None:
@@ -93,6 +93,11 @@ class Scope:
         self.source.report(token.start_pos, f"{name_text(name)} is not declared, and no rule concludes it", fix)
         return False
 
+    def _compared(self, token: Token, name: str, kind: Kind) -> Value | None:
+        """A literal as records are compared with it, which for a number is as float64."""
+        value = typed_value(token, name_text(name), kind, self.source)
+        return int(float(value)) if type(value) is int else value
+
     def has_default(self, name: str) -> bool:
         return name in self.declared and self.declared[name].default is not None
 
@@ -101,7 +106,7 @@ class Scope:
 
     def value(self, token: Token, name: str, kind: Kind, *, listed: bool = True) -> Value | None:
         """A literal that the fact is compared with. If it is `listed`, it must be in the fact's closed set."""
-        value = typed_value(token, name_text(name), kind, self.source)
+        value = self._compared(token, name, kind)
         if value is None or not listed:
             return value
         declared = self.declared.get(name)

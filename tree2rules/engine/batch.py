@@ -1,6 +1,6 @@
 """Decides many rows at once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from tree2rules.engine.walker import Walker
 from tree2rules.model.outputs import result_columns
 from tree2rules.model.rules import Decision
 from tree2rules.model.values import Value, position
+from tree2rules.tables.coding import gaps
 from tree2rules.tables.columns import Column
 from tree2rules.tables.membership import rows_in
 from tree2rules.transform.plans import Detail, Plans
@@ -67,8 +68,13 @@ class BatchEngine:
                 columns[fact] = as_column(decision, outcomes[fact])
         return outcomes
 
-    def assumed(self, inputs: Mapping[str, Column]) -> dict[str, NDArray[np.bool_]]:
-        return {name: rows_in(inputs[name], values) for name, values in self.rules.assumptions.items()}
+    def assumed(self, inputs: Mapping[str, Column], n_rows: int) -> Iterator[tuple[Column, NDArray[np.bool_]]]:
+        """Each column that can mark rows as assumed, with the rows that it marks."""
+        decisions, marks = self.rules.decisions, self.rules.assumptions
+        outcomes = {} if marks.keys().isdisjoint(decisions) else self.outcomes(inputs, n_rows)
+        for name, values in marks.items():
+            column = as_column(decisions[name], outcomes[name]) if name in decisions else inputs[name]
+            yield column, rows_in(column, values)
 
     def results(self, inputs: Mapping[str, Column], n_rows: int, with_probabilities: bool = False) -> dict[str, Coded]:
         """The table of results: each fact, its rule, any probabilities, and the mark for assumed inputs."""
@@ -81,16 +87,14 @@ class BatchEngine:
             for shares in probabilities(decision)[:-1].T.tolist() if with_probabilities else ():
                 columns.append(Coded(codes, [None if share != share else share for share in shares]))
         marked = np.zeros(n_rows, dtype=bool)
-        for rows in self.assumed(inputs).values():
+        for _, rows in self.assumed(inputs, n_rows):
             marked |= rows
         return dict(zip(names, [*columns, Coded(marked.view(np.int8), [False, True])], strict=True))
 
-    def tally(self, inputs: Mapping[str, Column]) -> dict[str, tuple[int, int]]:
+    def tally(self, inputs: Mapping[str, Column], n_rows: int) -> dict[str, tuple[int, int]]:
         """For each input that marks rows, how many held an unknown value, and how many a gap that was filled."""
         counts = {}
-        for name, rows in self.assumed(inputs).items():
-            column = inputs[name]
-            gaps = np.isnan(column.values) if column.categories is None else column.values < 0
-            filled = int(np.count_nonzero(rows & gaps))
-            counts[name] = (int(np.count_nonzero(rows)) - filled, filled)
+        for column, rows in self.assumed(inputs, n_rows):
+            filled = int(np.count_nonzero(rows & gaps(column)))
+            counts[column.name] = (int(np.count_nonzero(rows)) - filled, filled)
         return counts

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -30,19 +31,16 @@ class Consultation:
         self._rules, self._solver, self._decide = rules, solver, decide
         self._inputs = {declared.name: declared for declared in rules.inputs}
         self._answers: Facts = {}
-        self._question: list[Input | None] = []
 
     @property
     def answers(self) -> Facts:
         return dict(self._answers)
 
-    @property
+    @cached_property
     def question(self) -> Input | None:
         """The input to ask for next, with its `name`, `kind` and `values`."""
-        if not self._question:
-            name = self._most_useful()
-            self._question.append(None if name is None else self._inputs[name])
-        return self._question[0]
+        name = self._most_useful()
+        return None if name is None else self._inputs[name]
 
     def answer(self, value: Any) -> None:
         """Answer the current question. None means unknown."""
@@ -55,7 +53,7 @@ class Consultation:
         if name not in self._inputs:
             raise Error(f"{name!r} is not an input of these rules{did_you_mean(name, self._inputs)}")
         self._answers[name] = given_value(self._inputs[name], value)
-        self._question.clear()
+        vars(self).pop("question", None)
 
     @property
     def result(self) -> Value | None:
@@ -148,7 +146,7 @@ class Consultation:
         weights = {}
         for at in bits(entries.meeting(self._known())):
             if (index := entries.outcomes[at]) is not None:
-                weights[at] = 2 + int(outcomes[index].rows_seen or 0)
+                weights[at] = 2 + int(min(outcomes[index].rows_seen or 0, 1e18))
         for at in sorted(weights, key=weights.__getitem__, reverse=True):
             if (record := self._witness(self.goal, 1 << at, budget)) is not None:
                 yield record, weights[at]

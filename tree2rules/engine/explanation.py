@@ -8,7 +8,7 @@ from typing import Any
 
 from tree2rules.engine import reference
 from tree2rules.engine.reference import Facts
-from tree2rules.model.rules import Box, Decision, Input, Outcome, RuleSet
+from tree2rules.model.rules import FALLBACK_NAME, Box, Decision, Outcome, RuleSet
 from tree2rules.model.text import condition_text, name_text, shares_text, value_text
 from tree2rules.model.values import Value
 
@@ -40,7 +40,7 @@ class Miss:
     beaten_by: str | None = None
 
     def lines(self) -> Iterator[str]:
-        title = "OTHERWISE" if self.rule == "otherwise" else f"rule {self.rule}"
+        title = "OTHERWISE" if self.rule == FALLBACK_NAME else f"rule {self.rule}"
         if self.beaten_by is not None:
             yield f"  {title} would give {value_text(self.value)}, but rule {self.beaten_by} comes first"
         else:
@@ -88,9 +88,9 @@ class Assumption:
     def __str__(self) -> str:
         state = "is missing" if self.given is None else f"is {value_text(self.given)}, which the rules do not know"
         effect = "it counts as missing" if self.used is None else f"its DEFAULT {value_text(self.used)} is assumed"
-        return (
-            f"{name_text(self.input)} {state}, so {'there is no decision: it is REQUIRED' if self.required else effect}"
-        )
+        if self.required:
+            effect = "the rules for which it is REQUIRED give no decision"
+        return f"{name_text(self.input)} {state}, so {effect}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,15 +155,15 @@ class Case:
 
     def explanation(self, facts: Collection[str]) -> Explanation:
         """The steps that decided these facts."""
-        inputs: dict[str, Input] = {declared.name: declared for declared in self.rules.needed}
-        names = dict.fromkeys([*(i.name for i in self._withheld), *reference.assumed(self.rules, self.given)])
-        assumed = tuple(
-            Assumption(name, self.given[name], self.facts[name], inputs[name].required)
-            for name in names
-            if name not in self._unasked
+        given = self.facts | self.given
+        assumed = dict.fromkeys(
+            Assumption(i.name, given[i.name], i.read(given[i.name]), i.required)
+            for i in (*self.rules.needed, *self.rules.folded)
+            if i.name in given and i.name not in self._unasked
+            if given[i.name] in i.assumed or (i.required and given[i.name] is None)
         )
         steps = tuple(self._step(decision) for fact, decision in self.rules.decisions.items() if fact in facts)
-        return Explanation({step.fact: step.value for step in steps}, steps, assumed)
+        return Explanation({step.fact: step.value for step in steps}, steps, tuple(assumed))
 
     def why_not(self, decision: Decision, value: Value) -> WhyNot:
         decided = self.facts[decision.fact] == value
@@ -182,12 +182,13 @@ class Case:
     def _step(self, decision: Decision) -> Step:
         outcome = self._outcomes[decision.fact]
         misses: tuple[Miss, ...] = ()
-        if outcome is None or outcome.rule.is_fallback:
+        if outcome is None or outcome.rule.is_otherwise:
             others = [o for o in decision.outcomes if outcome is None or o.value != outcome.value]
             misses = () if self._unasked else self._misses(decision, others)
         if outcome is None:
             return Step(decision.fact, None, None, misses=misses)
         box = next(box for box in outcome.rule.boxes if reference.holds(box, self.facts))
+        box = box[: len(box) - len(outcome.rule.guard)]
         seen, probability = (None if shares is None else dict(shares) for shares in (outcome.seen, outcome.probability))
         because = outcome.rule.because
         return Step(decision.fact, outcome.value, outcome.name, self._checks(box), because, seen, probability, misses)

@@ -18,9 +18,6 @@ _STEPS = 600_000
 
 def explain(case: Case, solver: Solver, fact: str | None, why_not: Value | None, fixed: Collection[str]) -> Explanation:
     rules = case.rules
-    for name in fixed:
-        if name not in case.given and (hint := did_you_mean(name, case.given)):
-            raise Error(f"{name!r} is not an input of these rules, so it cannot be fixed{hint}")
     explanation = case.explanation(rules.decisions if fact is None else rules.ancestors(rules.decision(fact).fact))
     if fact is None and why_not is None and len(rules.final_facts) > 1:
         return explanation

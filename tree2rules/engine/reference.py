@@ -64,4 +64,5 @@ def decide(rules: RuleSet, record: Mapping[str, Any]) -> Facts:
 
 
 def assumed(rules: RuleSet, given: Facts) -> list[str]:
-    return [name for name, values in rules.assumptions.items() if given[name] in values]
+    facts = run(rules, given)[0] | given
+    return [name for name, values in rules.assumptions.items() if facts[name] in values]

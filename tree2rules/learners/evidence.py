@@ -17,6 +17,7 @@ from tree2rules.transform.exact import Shortened
 def with_evidence(shortened: Shortened, problem: Problem, leaves: Ints) -> RuleSet:
     """The most used rule goes first, and each row counts for the first rule that it meets."""
     order, decided_by = most_used_first(matching_rows(shortened, problem, leaves), np.ones(len(problem), np.int64))
+    assert shortened.fallback is not None, "a learned tree decides every input"
     values = [*(shortened.drafts[number].value for number in order), shortened.fallback]
     return shortened.rule_set(order, seen_by_rule(problem, decided_by, values))
 

@@ -44,11 +44,13 @@ class GrowOptions:
             require_whole(name, getattr(self, name), least)
         if not isinstance(self.folds, list | tuple):
             require_whole("folds", self.folds, 2)
+        elif not self.folds or not all(isinstance(fold, list | tuple) and len(fold) == 2 for fold in self.folds):
+            raise Error("folds must be a number, or a list of (train, test) pairs of row numbers")
         require_within("min_gain", self.min_gain, 0, math.inf, "at least 0")
         require_within("alpha", self.alpha, 0, math.inf, "at least 0")
         require_within("confidence", self.confidence, 1e-7, 0.5, "above 0 and at most 0.5")
         require_within("validation_fraction", self.validation_fraction, 0.001, 0.999, "between 0 and 1")
-        if not isinstance(self.class_weight, Mapping) and self.class_weight not in (None, "balanced"):
+        if not isinstance(self.class_weight, Mapping | None) and str(self.class_weight) != "balanced":
             raise Error(f"class_weight must be 'balanced' or a weight for each class, not {self.class_weight!r}")
         if self.bins is not None and self.algorithm != "id3":
             raise Error("bins is for id3; the other algorithms find their own thresholds")
@@ -72,12 +74,20 @@ class GrowOptions:
                 value = ",".join(f"{label}={float(weight):g}" for label, weight in value.items())
             elif isinstance(value, list | tuple):
                 value = "given"
-            changed.append((option.name, value.item() if hasattr(value, "item") else value))
+            elif not isinstance(value, str):
+                value = bool(value) if isinstance(option.default, bool) else plain_number(value)
+            changed.append((option.name, value))
         return tuple(changed)
 
 
+def plain_number(value: Any) -> int | float:
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
 def require_whole(name: str, value: Any, least: int) -> None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least):
+    if value is not None and (
+        isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) < 2**63
+    ):
         raise Error(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 

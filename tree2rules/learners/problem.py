@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tree2rules.errors import Error, did_you_mean
+from tree2rules.learners.kernels.entries import Floats
 from tree2rules.learners.options import GrowOptions, require_within
 from tree2rules.model.text import plain_text
 from tree2rules.model.values import Kind, Value, value_at
@@ -19,10 +21,10 @@ from tree2rules.tables.columns import Column, Table
 MAX_ROWS = 2**25
 MAX_CLASSES = 2_000
 MOST_WHOLE_NUMBER_CLASSES = 20
-# Squares of larger targets overflow.
-_LARGEST_TARGET = 1e140
-
-Floats = NDArray[np.float64]
+# The standard error of a squared error takes fourth powers, which overflow for larger targets.
+_LARGEST_TARGET = 1e70
+# Sums of weights cannot hold one that is this much smaller than the largest.
+_NEGLIGIBLE = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,8 @@ def is_regression(name: str, kind: Kind, few_whole_numbers: bool, options: GrowO
 def pose(table: Table, options: GrowOptions, sample_weight: Any = None) -> Problem:
     if len(table) > MAX_ROWS:
         raise Error(f"one machine learns from at most {MAX_ROWS:,} rows; take a sample, or use Spark")
+    for column in table.features:
+        _require_float_categories(column)
     target = table.target
     if target.categories is None and not np.isfinite(target.values).all():
         raise Error(f"the target {target.name!r} holds an infinity, which no rule can conclude")
@@ -94,6 +98,13 @@ def pose(table: Table, options: GrowOptions, sample_weight: Any = None) -> Probl
         labels, classes = _classes(target)
         problem = Problem(table.features, target.name, labels.astype(np.int32), classes)
     return _weighted(problem, _sample_weights(table, sample_weight), options)
+
+
+def _require_float_categories(column: Column) -> None:
+    """Rules compare numbers as finite float64 values, so no other number can be a category."""
+    for value in column.categories or () if column.kind is Kind.NUMBER else ():
+        if isinstance(value, int | float) and (abs(value) > sys.float_info.max or float(value) != value):
+            raise Error(f"{column.name!r} holds {value}, which a rule cannot test as a number; make the column text")
 
 
 def few_whole_numbers(values: Floats) -> bool:
@@ -159,15 +170,15 @@ def class_weights(classes: Sequence[Value], totals: Floats, asked: str | Mapping
         if label not in index:
             hint = did_you_mean(str(label), map(plain_text, classes))
             raise Error(f"class_weight names {label!r}, which is not a class{hint}")
-        require_within(f"the weight of {label!r}", weight, 0, np.inf, "at least 0")
+        require_within(f"the weight of {label!r}", -1 if weight is None else weight, 0, 1e100, "from 0 to 1e100")
         factors[index[label]] = weight
     return factors
 
 
 def _weighted(problem: Problem, weights: Floats | None, options: GrowOptions) -> Problem:
-    if weights is not None and not (good := np.isfinite(weights) & (weights >= 0)).all():
+    if weights is not None and not (good := (weights >= 0) & (weights <= 1e200)).all():
         row = int(np.argmin(good))
-        raise Error(f"a weight must be a number of at least 0, and row {row + 1} has {weights[row]}")
+        raise Error(f"a weight must be a number from 0 to 1e200, and row {row + 1} has {weights[row]}")
     if options.class_weight is not None:
         totals = np.bincount(problem.y, weights) if problem.classes else np.empty(0)
         factors = class_weights(problem.classes, totals.astype(np.float64), options.class_weight)[problem.y]
@@ -179,6 +190,7 @@ def _weighted(problem: Problem, weights: Floats | None, options: GrowOptions) ->
     # Whole weights count as repeated rows. Others have no unit, and minimum sizes need one.
     if not np.array_equal(weights, np.floor(weights)) or weights.max() > 2**53:
         weights = weights / weights.max()
+        weights[weights < _NEGLIGIBLE] = 0.0
         weights = weights / weights[weights > 0].mean()
     weighted = replace(problem, weights=np.array(weights, dtype=np.float64))
     return weighted if weights.all() else weighted.rows(weights > 0)

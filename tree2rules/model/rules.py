@@ -56,7 +56,10 @@ class Input:
         if self.values is None:
             return values.with_missing(gap_passes)
         # Unknown values go with the gaps, so only the other side can be listed.
-        listed = [value for value in self.values if (value in values) != gap_passes]
+        if isinstance(values, Categories) and values.negated == gap_passes:
+            listed = list(values.listed)
+        else:
+            listed = [value for value in self.values if (value in values) != gap_passes]
         listed += [spelling for spelling, value in self.also if (value in values) != gap_passes]
         return ~one_of(listed, self.kind) if gap_passes else one_of(listed, self.kind)
 
@@ -87,12 +90,19 @@ class Rule:
     seen: Shares | None = None
     probability: Shares | None = None
     because: str | None = None
+    guard: Box = field(default=(), compare=False)
+    """The conditions that end each box because the rule's file, one of several, has REQUIRED inputs."""
     file: str | None = field(default=None, compare=False)
     line: int | None = field(default=None, compare=False)
 
     @property
     def is_fallback(self) -> bool:
         return self.boxes == ((),)
+
+    @property
+    def is_otherwise(self) -> bool:
+        """Whether it was written as OTHERWISE. With a guard, that is not yet the decision's fallback."""
+        return self.boxes == (self.guard,)
 
     def conditions(self) -> Iterator[Condition]:
         return (condition for box in self.boxes for condition in box)
@@ -110,6 +120,10 @@ class Outcome:
     rule: Rule
     seen: Shares | None
     probability: Shares | None
+
+    @property
+    def title(self) -> str:
+        return "OTHERWISE" if self.rule.is_otherwise else f"rule {self.name}"
 
     @property
     def predicts_an_amount(self) -> bool:
@@ -168,10 +182,13 @@ class RuleSet:
     def decisions(self) -> dict[str, Decision]:
         """Every decision by its fact, each after those that it depends on."""
         outcomes: dict[str, list[Outcome]] = {fact: [] for rule in self.rules for fact, _ in rule.conclusions}
-        for rule in sorted(self.rules, key=lambda rule: rule.is_fallback):
+        in_order = sorted(self.rules, key=lambda rule: rule.is_fallback)
+        lasts = {fact: rule for rule in in_order for fact, _ in rule.conclusions}
+        for rule in in_order:
             seen, probability = rule.seen, rule.probability
             for fact, value in rule.conclusions:
-                name = FALLBACK_NAME if rule.is_fallback else rule.name or str(len(outcomes[fact]) + 1)
+                is_last_resort = rule.is_otherwise and rule is lasts[fact]
+                name = FALLBACK_NAME if is_last_resort else rule.name or str(len(outcomes[fact]) + 1)
                 outcomes[fact].append(Outcome(name, value, rule, seen, probability))
                 seen = probability = None
         decisions = {fact: Decision(fact, kind_of(found[0].value), tuple(found)) for fact, found in outcomes.items()}
@@ -195,8 +212,9 @@ class RuleSet:
 
     @cached_property
     def assumptions(self) -> dict[str, ValueSet]:
-        """For each input that has any, the given values that mark a row as assumed."""
+        """The given values that mark a row as assumed, by input. One file's input may be another's conclusion."""
         marks = {i.name: i.assumed for i in self.needed}
+        marks |= {fact: one_of((), d.kind) for fact, d in self.decisions.items() if self.folded and fact in self.tested}
         for i in self.folded:
             if i.name in marks:
                 # Other files still decide without this file's REQUIRED input, so such a row is not ordinary.
@@ -221,7 +239,7 @@ class RuleSet:
             if others:
                 names = ", ".join(map(repr, self.final_facts))
                 raise Error(f"the rules have several final facts ({names}); choose one with fact= or --fact")
-        if fact not in self.decisions:
+        if not isinstance(fact, str) or fact not in self.decisions:
             raise Error(f"no rule concludes {fact!r}{did_you_mean(str(fact), self.decisions)}")
         return self.decisions[fact]
 

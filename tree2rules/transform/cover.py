@@ -28,7 +28,7 @@ class Prime:
 
 
 class Cover:
-    """`cells` are disjoint and fill the space. Each is one range or one set of categories on every fact."""
+    """`cells` are disjoint and fill the space."""
 
     def __init__(self, space: Space, cells: Sequence[Region], labels: Sequence[Hashable]) -> None:
         self._space, self._cells = space, cells

@@ -30,7 +30,8 @@ class Shortened:
     tree: Tree
     space: Space
     drafts: list[Draft]
-    fallback: Value
+    fallback: Value | None
+    """None if the tree leaves some inputs undecided."""
 
     def rule_set(self, order: Sequence[int] | None = None, seen: Sequence[Shares] | None = None) -> RuleSet:
         """The drafts in `order`, then OTHERWISE. `seen` gives the evidence of each of those."""
@@ -41,7 +42,7 @@ class Shortened:
         parts = [(dict(sorted(d.region.items(), key=lambda item: rank[item[0]])), d.value) for d in drafts]
         rules = [
             Rule((self.space.box(region),), ((tree.target, value),), seen=None if seen is None else seen[at])
-            for at, (region, value) in enumerate([*parts, ({}, self.fallback)])
+            for at, (region, value) in enumerate(parts if self.fallback is None else [*parts, ({}, self.fallback)])
         ]
         return learned_rule_set(tree.inputs, rules, tree.meta)
 
@@ -51,15 +52,17 @@ def shorten(tree: Tree) -> Shortened:
     space = tree_space(tree)
     drafts: list[Draft] = []
     sizes: dict[Value, int] = {}
+    is_total = True
     for nodes, cells, labels in _parts(tree, space):
         cover = Cover(space, cells, labels)
+        is_total &= None not in cover.members
         for label in cover.members:
-            if (value := tree.nodes[nodes[cover.members[label][0]]].value) is not None and label is not _ELSEWHERE:
+            if isinstance(label, Value):
                 for prime in cover.of(label):
-                    drafts.append(Draft(prime.region, value, [nodes[cell] for cell in bits(prime.touches)]))
-                    sizes[value] = sizes.get(value, 0) + prime.size
+                    drafts.append(Draft(prime.region, label, [nodes[cell] for cell in bits(prime.touches)]))
+                    sizes[label] = sizes.get(label, 0) + prime.size
     # The class that takes the most to describe needs no description. On a tie, the commonest class goes last.
-    fallback = max(sizes, key=lambda value: (sizes[value], value == tree.nodes[0].value))
+    fallback = max(sizes, key=lambda value: (sizes[value], value == tree.nodes[0].value)) if is_total else None
     drafts = sorted((draft for draft in drafts if draft.value != fallback), key=lambda draft: -len(draft.leaves))
     return Shortened(tree, space, drafts, fallback)
 
@@ -74,6 +77,7 @@ def _parts(tree: Tree, space: Space) -> Iterator[tuple[list[int], list[Region], 
         start = starts[index]
         for _, child in node.branches:
             starts[child], start = start, start + counts[child]
+    values = [None if node.branches else node.value for node in tree.nodes]
     length = -(-counts[0] // -(-counts[0] // _LEAVES_PER_PART))
     for first in range(0, counts[0], length):
 
@@ -81,5 +85,5 @@ def _parts(tree: Tree, space: Space) -> Iterator[tuple[list[int], list[Region], 
             return starts[index] >= first + length or starts[index] + counts[index] <= first
 
         found = list(leaf_regions(tree, space, elsewhere))
-        labels: list[Hashable] = [_ELSEWHERE if elsewhere(index) else tree.nodes[index].value for index, _ in found]
+        labels: list[Hashable] = [_ELSEWHERE if elsewhere(index) else values[index] for index, _ in found]
         yield [index for index, _ in found], [region for _, region in found], labels

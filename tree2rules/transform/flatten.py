@@ -20,7 +20,7 @@ def tree_space(tree: Tree) -> Space:
 def leaf_regions(tree: Tree, space: Space, stop: Callable[[int], bool] | None = None) -> Iterator[tuple[int, Region]]:
     """From left to right, each leaf that some input reaches, with the tests on each fact merged.
 
-    A node for which `stop` holds counts as a leaf.
+    A node for which `stop` holds counts as a leaf. A test comes up too, with the inputs that it has no branch for.
     """
     pending: list[tuple[int, Region]] = [(0, {})]
     while pending:
@@ -30,9 +30,13 @@ def leaf_regions(tree: Tree, space: Space, stop: Callable[[int], bool] | None = 
             yield index, region
             continue
         axis = space[node.fact]
+        left = region.get(node.fact, axis.domain)
         for values, child in reversed(node.branches):
-            if mask := axis.mask(values) & region.get(node.fact, -1):
+            if mask := axis.mask(values) & left:
                 pending.append((child, region if mask == axis.domain else {**region, node.fact: mask}))
+                left &= ~mask
+        if left:
+            yield index, {**region, node.fact: left}
 
 
 @collector_paused()
@@ -41,7 +45,8 @@ def flatten(tree: Tree) -> RuleSet:
     rules = []
     for index, region in leaf_regions(tree, space):
         leaf = tree.nodes[index]
-        assert leaf.value is not None
+        if leaf.fact is not None or leaf.value is None:
+            continue
         conclusions = ((tree.target, leaf.value),)
         rules.append(Rule((space.box(region),), conclusions, seen=leaf.seen, probability=leaf.probability))
     return learned_rule_set(tree.inputs, rules, tree.meta)

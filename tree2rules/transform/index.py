@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import accumulate
 from operator import and_, or_
 
-from tree2rules.model.space import MISSING, Axis, Literal, Region, Space, bits, mask_of, span
+from tree2rules.model.space import MISSING, Axis, Literal, Region, Space, bits, hull, mask_of, span
 
 _MOST_CACHED_BITS = 400_000_000
 
@@ -14,7 +14,7 @@ _MOST_CACHED_BITS = 400_000_000
 class Index(dict[Literal, int]):
     """Maps a literal to the regions that meet it, as an integer with one bit per region.
 
-    On a line, it takes each region to span from its lowest to its highest cell. It takes a region that was put in
+    Among ranges, it takes a literal to span from its lowest to its highest cell. It takes a region that was put in
     later to meet everything. So it may list too many, but never too few.
     """
 
@@ -42,7 +42,8 @@ class Index(dict[Literal, int]):
             groups = {mask: mask_of(numbers, self._size) for mask, numbers in members.items()}
             free = self.all & ~mask_of((number for numbers in members.values() for number in numbers), self._size)
             groups[axis.domain] = groups.get(axis.domain, 0) | free
-            self._facts[fact] = (_LineIndex if axis.is_line else _CategoryIndex)(axis, groups)
+            are_ranges = axis.is_line and all(mask == hull(mask) for mask in groups)
+            self._facts[fact] = (_LineIndex if are_ranges else _CategoryIndex)(axis, groups)
         return self._facts[fact]
 
     def meeting(self, region: Region) -> int:

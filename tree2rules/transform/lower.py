@@ -17,9 +17,12 @@ _VISITS = 60
 # A tree that is n times the size of its list must be n ** this times as fast.
 _PRICE_OF_SIZE = 0.25
 _CANDIDATES = 4
+_MOST_IN_A_ROW = 16
 
 Entry = tuple[tuple[int, ...], int | None]
 """A box as the numbers of its unsettled literals, and its outcome."""
+Tally = tuple[int, int, int, int]
+"""For one literal: the conditions that go if it fails, those that go if it holds, its mask and its number."""
 
 
 @dataclass(slots=True)
@@ -31,6 +34,7 @@ class _Node:
     budget: float
     visits: float
     test: Literal | None = None
+    is_lookup: bool = False
     yes: _Node | None = None
     no: _Node | None = None
     size: int = 0
@@ -95,7 +99,6 @@ class _Lowering:
         entries = node.entries
         if len(entries) <= 2:
             return []
-        # For each literal: the conditions that go if it fails, and those that go if it holds.
         weights: dict[int, int] = {}
         counts: dict[int, int] = {}
         for literals, _ in entries:
@@ -103,7 +106,7 @@ class _Lowering:
             for literal in literals:
                 weights[literal] = weights.get(literal, 0) + length
                 counts[literal] = counts.get(literal, 0) + 1
-        by_fact: dict[str, list[tuple[int, int, int, int]]] = {}
+        by_fact: dict[str, list[Tally]] = {}
         for literal, weight in weights.items():
             fact, mask = self._literals[literal]
             by_fact.setdefault(fact, []).append((weight, counts[literal], mask, literal))
@@ -115,7 +118,7 @@ class _Lowering:
         total, visits = sum(sizes), node.visits - sum(counts.values())
         if total + 1 > node.budget or visits < total:
             return []
-        node.test = (fact, mask)
+        node.test, node.is_lookup = (fact, mask), bool(_halved(by_fact[fact], within))
         node.yes, node.no = children = [
             _Node(
                 found,
@@ -127,7 +130,7 @@ class _Lowering:
         ]
         return children
 
-    def _best_test(self, by_fact: dict[str, list[tuple[int, int, int, int]]], region: Region) -> Literal:
+    def _best_test(self, by_fact: dict[str, list[Tally]], region: Region) -> Literal:
         """The test that leaves the fewest unsettled conditions in its two children together."""
         totals = {fact: sum([found[0] + found[1] for found in literals]) for fact, literals in by_fact.items()}
         best, best_saving = ("", 0), (-1, -1)
@@ -136,7 +139,7 @@ class _Lowering:
                 break
             literals = by_fact[fact]
             within = region.get(fact, self._space[fact].domain)
-            for mask in _candidates(literals, within):
+            for mask in _halved(literals, within) or _candidates(literals, within):
                 yes, no = within & mask, within & ~mask
                 saved_if_yes = saved_if_no = 0
                 for weight, count, other, _ in literals:
@@ -178,7 +181,15 @@ class _Lowering:
         return Test(fact, values if gaps else values.with_missing(False), gaps)
 
 
-def _candidates(literals: list[tuple[int, int, int, int]], within: int) -> list[int]:
+def _halved(literals: list[Tally], within: int) -> list[int]:
+    """Where many literals each name one cell, half of those cells. Taking one at a time would be quadratic."""
+    if len(literals) <= _MOST_IN_A_ROW:
+        return []
+    cells = sorted({cell for _, _, mask, _ in literals if (cell := mask & within & ~MISSING).bit_count() == 1})
+    return [sum(cells[: len(cells) // 2])] if len(cells) > max(_MOST_IN_A_ROW, len(literals) // 2) else []
+
+
+def _candidates(literals: list[Tally], within: int) -> list[int]:
     """The masks worth scoring: the heaviest, and those that cut nearest the middle."""
     if len(literals) <= 2:
         return [literal[2] for literal in literals]
@@ -194,7 +205,7 @@ def _candidates(literals: list[tuple[int, int, int, int]], within: int) -> list[
     return [mask for _, mask in (in_order[len(in_order) // 2], *heaviest)]
 
 
-def _restricted(entries: list[Entry], literals: list[tuple[int, int, int, int]], side: int) -> list[Entry]:
+def _restricted(entries: list[Entry], literals: list[Tally], side: int) -> list[Entry]:
     """The entries where one fact lies in `side`."""
     fail = {number for _, _, mask, number in literals if not mask & side}
     hold = {number for _, _, mask, number in literals if mask & side == side}
@@ -216,7 +227,7 @@ def _trimmed(entries: list[Entry]) -> list[Entry]:
 
 
 def _keep_split_if_it_pays(node: _Node) -> None:
-    """Weigh the node's split against its list, taking each test to pass half of the time."""
+    """Weigh the node's split against its list, taking each test to pass half of the time, unless it is a lookup."""
     reach = 1.0
     for literals, _ in node.entries[:-1]:
         passes = 0.5 ** len(literals)
@@ -225,7 +236,7 @@ def _keep_split_if_it_pays(node: _Node) -> None:
         reach *= 1 - passes
     if node.yes and node.no:
         size, cost = 1 + node.yes.size + node.no.size, 1 + (node.yes.cost + node.no.cost) / 2
-        if size < node.size or node.cost / cost > (size / node.size) ** _PRICE_OF_SIZE:
+        if node.is_lookup or size < node.size or node.cost / cost > (size / node.size) ** _PRICE_OF_SIZE:
             node.size, node.cost, node.entries = size, cost, []
         else:
             node.test = node.yes = node.no = None

@@ -5,9 +5,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from tree2rules.model.rules import Box, Condition, Input, Rule, RuleSet
-
-# No rule can have this name. It marks an OTHERWISE that gained conditions, until it has been put in its place.
-_GUARDED_FALLBACK = ""
+from tree2rules.model.values import Categories, Kind
 
 
 def merge(files: Sequence[RuleSet]) -> RuleSet:
@@ -28,13 +26,14 @@ def merge(files: Sequence[RuleSet]) -> RuleSet:
     }
     rules = [rule for file in files for rule in _folded(file, {i.name: i for i in file.inputs if i.name not in shared})]
     inputs = [shared.get(name, Input(name, found[0].kind)) for name, found in readings.items() if name not in concluded]
-    return RuleSet(
+    merged = RuleSet(
         tuple(inputs),
         _with_distinct_names(_with_one_fallback(rules)),
         meta=tuple(item for file in files for item in file.meta),
         declared=any(file.declared for file in files),
         folded=tuple(i for name, found in readings.items() if name not in shared for i in found),
     )
+    return without_lost_values(merged)
 
 
 def _folded(file: RuleSet, own: Mapping[str, Input]) -> list[Rule]:
@@ -48,7 +47,7 @@ def _folded(file: RuleSet, own: Mapping[str, Input]) -> list[Rule]:
         replace(
             rule,
             boxes=tuple(map(folded, rule.boxes)),
-            name=_GUARDED_FALLBACK if rule.is_fallback and guards else rule.name,
+            guard=guards,
         )
         for rule in file.rules
     ]
@@ -56,13 +55,13 @@ def _folded(file: RuleSet, own: Mapping[str, Input]) -> list[Rule]:
 
 def _with_one_fallback(rules: list[Rule]) -> list[Rule]:
     """Every OTHERWISE goes last, and loses the facts that an earlier one already concludes."""
-    ordered = [rule for rule in rules if not rule.is_fallback and rule.name != _GUARDED_FALLBACK]
+    ordered = [rule for rule in rules if not rule.is_otherwise]
     settled: set[str] = set()
-    for rule in (rule for rule in rules if rule.is_fallback or rule.name == _GUARDED_FALLBACK):
+    for rule in (rule for rule in rules if rule.is_otherwise):
         conclusions = tuple(conclusion for conclusion in rule.conclusions if conclusion[0] not in settled)
         if conclusions:
             evidence = rule if conclusions[0] == rule.conclusions[0] else replace(rule, seen=None, probability=None)
-            ordered.append(replace(evidence, conclusions=conclusions, name=None))
+            ordered.append(replace(evidence, conclusions=conclusions))
         if rule.is_fallback:
             settled.update(fact for fact, _ in conclusions)
     return ordered
@@ -80,3 +79,21 @@ def _with_distinct_names(rules: list[Rule]) -> tuple[Rule, ...]:
             taken.add(name)
         named.append(rule if name == rule.name else replace(rule, name=name))
     return tuple(named)
+
+
+def without_lost_values(rules: RuleSet) -> RuleSet:
+    """In a file with declarations, no condition may name a value that no rule concludes."""
+    if not rules.declared:
+        return rules
+
+    def tidied(condition: Condition) -> Condition:
+        decision, values = rules.decisions.get(condition.fact), condition.values
+        if decision is None or decision.kind is not Kind.TEXT or not isinstance(values, Categories):
+            return condition
+        return Condition(condition.fact, replace(values, listed=values.listed.intersection(decision.values)))
+
+    def rewritten(rule: Rule) -> Rule:
+        boxes = tuple(tuple(map(tidied, box)) for box in rule.boxes)
+        return replace(rule, boxes=boxes, guard=tuple(map(tidied, rule.guard)))
+
+    return replace(rules, rules=tuple(map(rewritten, rules.rules)))

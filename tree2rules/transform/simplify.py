@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import product
 
 from tree2rules.collector import collector_paused
-from tree2rules.model.rules import Condition, Decision, Rule, RuleSet
+from tree2rules.model.rules import Decision, Rule, RuleSet
 from tree2rules.model.space import Region, Space, bits
-from tree2rules.model.values import Categories, Kind
 from tree2rules.transform.cover import Cover
+from tree2rules.transform.merge import without_lost_values
 from tree2rules.transform.regions import Budget, OutOfBudget, uncovered
 from tree2rules.transform.rule_list import RuleList
-from tree2rules.transform.solver import DEFAULT_STEPS, Solver
+from tree2rules.transform.solver import DEFAULT_STEPS, read_solver
 from tree2rules.transform.trim import is_order_free, trimmed
 
 _MOST_CELLS = 40_000
@@ -21,14 +21,13 @@ _MOST_TO_TRIM_AS_WELL = 200
 
 
 @collector_paused()
-def simplify(rules: RuleSet) -> RuleSet:
-    """Where a budget runs out, rules stay as they are."""
-    solver = Solver(rules)
-    covers = {fact: _recovered(decision, solver.lists[fact]) for fact, decision in rules.decisions.items()}
-    final = {
-        fact for fact, cover in covers.items() if cover and len(rules.decisions[fact].outcomes) > _MOST_TO_TRIM_AS_WELL
-    }
-    results = trimmed(rules, final)
+def simplify(rules: RuleSet, untouched: frozenset[str] = frozenset()) -> RuleSet:
+    """Where a budget runs out, rules stay as they are. So do the decisions on the `untouched` facts."""
+    rules = replace(rules, rules=tuple(replace(rule, guard=()) for rule in rules.rules))
+    lists = read_solver(rules).lists
+    covers = {fact: _recovered(d, lists[fact]) for fact, d in rules.decisions.items() if fact not in untouched}
+    final = {fact for fact, cover in covers.items() if cover and len(lists[fact]) > _MOST_TO_TRIM_AS_WELL}
+    results = trimmed(rules, final | untouched)
     for fact, cover in covers.items():
         own = [rule for rule in results if rule.conclusions[0][0] == fact]
         if cover and _size(cover, rules) < _size(own, rules):
@@ -36,21 +35,12 @@ def simplify(rules: RuleSet) -> RuleSet:
             others = [rule for rule in results if rule.conclusions[0][0] != fact]
             results = [*others[:first], *cover, *others[first:]]
     simpler = _with_sound_evidence(rules, results)
-    tidied = _without_lost_values(simpler)
-    return simpler if tidied == simpler else simplify(tidied)
-
-
-def _without_lost_values(rules: RuleSet) -> RuleSet:
-    """No condition may go on naming a value that no rule concludes any more."""
-
-    def tidied(condition: Condition) -> Condition:
-        decision, values = rules.decisions.get(condition.fact), condition.values
-        if decision is None or decision.kind is not Kind.TEXT or not isinstance(values, Categories):
-            return condition
-        return Condition(condition.fact, replace(values, listed=values.listed.intersection(decision.values)))
-
-    boxes = (tuple(tuple(map(tidied, box)) for box in rule.boxes) for rule in rules.rules)
-    return replace(rules, rules=tuple(replace(rule, boxes=new) for rule, new in zip(rules.rules, boxes, strict=True)))
+    if orphans := set(simpler.final_facts).difference(rules.final_facts):
+        # A fact that loses its last test would become a second final fact, and `predict` would not know which to give.
+        testers = (fact for fact, decision in rules.decisions.items() if not orphans.isdisjoint(decision.tested))
+        return simplify(rules, untouched.union(testers))
+    tidied = without_lost_values(simpler)
+    return simpler if tidied == simpler else simplify(tidied, untouched)
 
 
 def _size(rules: list[Rule], whole: RuleSet) -> tuple[int, int]:
@@ -102,7 +92,7 @@ def _cells(entries: RuleList, budget: Budget) -> Iterator[tuple[int, Region]]:
 def _with_sound_evidence(before: RuleSet, rules: list[Rule]) -> RuleSet:
     """SEEN stays where a rule still decides the same rows. PROBABILITY stays only in an untouched decision."""
     after = replace(before, rules=tuple(rules))
-    new = Solver(after, Space.of(replace(before, rules=before.rules + after.rules)))
+    new = read_solver(after, Space.of(replace(before, rules=before.rules + after.rules)))
     stale: set[int] = set()
     changed = set()
     for fact, decision in after.decisions.items():

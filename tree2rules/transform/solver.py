@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from tree2rules.model.plan import Test
-from tree2rules.model.rules import Box, Condition, Input, RuleSet
+from tree2rules.model.rules import Box, Condition, Decision, Input, RuleSet
 from tree2rules.model.space import Axis, Region, Space
 from tree2rules.model.values import Kind, Value, only_missing
 from tree2rules.transform.lower import list_plan
@@ -15,20 +16,13 @@ from tree2rules.transform.rule_list import RuleList
 DEFAULT_STEPS = 3_000_000
 
 
+@dataclass(frozen=True)
 class Solver:
-    """Works on the values that rules see. Searches raise `OutOfBudget` when their budget is spent."""
+    """`lists` holds each decision, after those that it depends on. A search may raise `OutOfBudget`."""
 
-    def __init__(self, rules: RuleSet, space: Space | None = None) -> None:
-        self.space = space = space or Space.of(rules)
-        self.inputs = [declared.name for declared in rules.needed]
-        self.lists: dict[str, RuleList] = {}
-        for fact, decision in rules.decisions.items():
-            entries = [
-                (space.region(box), at, outcome.value)
-                for at, outcome in enumerate(decision.outcomes)
-                for box in outcome.rule.boxes
-            ]
-            self.lists[fact] = RuleList(space, entries if decision.has_fallback else [*entries, ({}, None, None)])
+    space: Space
+    inputs: list[str]
+    lists: dict[str, RuleList]
 
     def where(
         self,
@@ -78,54 +72,53 @@ class Solver:
         return {name: self.space[name].example(region.get(name, self.space[name].domain)) for name in self.inputs}
 
 
-class GivenSolver(Solver):
+def read_solver(rules: RuleSet, space: Space | None = None) -> Solver:
+    """Works on the values that rules see, once the inputs are read."""
+    space, lists = space or Space.of(rules), {}
+    for fact, decision in rules.decisions.items():
+        entries = [(space.region(box), at, o.value) for at, o in enumerate(decision.outcomes) for box in o.rule.boxes]
+        lists[fact] = RuleList(space, entries if decision.has_fallback else [*entries, ({}, None, None)])
+    return Solver(space, [declared.name for declared in rules.needed], lists)
+
+
+def given_solver(
+    bases: Mapping[str, RuleSet], kinds: Mapping[str, Kind] | None = None, also: Sequence[Condition] = ()
+) -> Solver:
     """Works on values as they are given, so gaps, unknown values and REQUIRED inputs all take part.
 
-    It can hold several rule bases, whose concluded facts it then keeps apart by their `prefix`.
+    `bases` maps a prefix to each rule base, which keeps their concluded facts apart. `kinds` adds inputs, and
+    `also` conditions to cut the space by.
     """
+    inputs, needed = dict(kinds or {}), [declared for rules in bases.values() for declared in rules.needed]
+    for declared in needed:
+        if inputs.get(declared.name, Kind.ANY) is Kind.ANY:
+            inputs[declared.name] = declared.kind
+    arms = {
+        prefix + fact: (decision, _arms(rules, decision, prefix, inputs))
+        for prefix, rules in bases.items()
+        for fact, decision in rules.decisions.items()
+    }
+    conditions = [*also, *(condition for _, found in arms.values() for box, _ in found for condition in box)]
+    # So that examples can use a closed set's own values, even those that no rule names.
+    conditions += [Condition(declared.name, declared.known) for declared in needed if declared.values]
+    space, lists = Space.over((Input(name, kind) for name, kind in inputs.items()), conditions), {}
+    for fact, (decision, found) in arms.items():
+        space[fact] = Axis(decision.kind, (), decision.values, optional=True)
+        entries = ((space.region(box), at, None if at is None else decision.outcomes[at].value) for box, at in found)
+        lists[fact] = RuleList(space, entries)
+    return Solver(space, list(inputs), lists)
 
-    def __init__(
-        self, bases: Mapping[str, RuleSet], kinds: Mapping[str, Kind] | None = None, also: Sequence[Condition] = ()
-    ) -> None:
-        """`bases` maps each prefix to its rules. `also` lists further conditions to cut the space by."""
-        arms: dict[str, list[tuple[Box, int | None]]] = {}
-        inputs = dict(kinds or {})
-        for rules in bases.values():
-            for declared in rules.needed:
-                if inputs.get(declared.name, Kind.ANY) is Kind.ANY:
-                    inputs[declared.name] = declared.kind
 
-        def condition(prefix: str, test: Test) -> Condition:
-            if test.fact in bases[prefix].decisions:
-                return Condition(prefix + test.fact, test.values)
-            if bases[prefix].kinds[test.fact] is inputs[test.fact]:
-                return Condition(test.fact, test.values)
-            # These rules only ask whether the input is missing, and others give it a type.
-            gap = only_missing(inputs[test.fact])
-            return Condition(test.fact, gap if test.values.missing else ~gap)
+def _arms(rules: RuleSet, decision: Decision, prefix: str, inputs: Mapping[str, Kind]) -> list[tuple[Box, int | None]]:
+    def condition(test: Test) -> Condition:
+        if test.fact in rules.decisions:
+            return Condition(prefix + test.fact, test.values)
+        if rules.kinds[test.fact] is inputs[test.fact]:
+            return Condition(test.fact, test.values)
+        # These rules only ask whether the input is missing, and others give it a type.
+        gap = only_missing(inputs[test.fact])
+        return Condition(test.fact, gap if test.values.missing else ~gap)
 
-        for prefix, rules in bases.items():
-            for fact, decision in rules.decisions.items():
-                plan = list_plan(rules, decision)
-                arms[prefix + fact] = [
-                    (
-                        tuple(condition(prefix, test) for test in arm.tests),
-                        arm.then if isinstance(arm.then, int) else None,
-                    )
-                    for arm in plan.arms
-                ]
-                arms[prefix + fact].append(((), plan.rest))
-        conditions = [*also, *(condition for found in arms.values() for box, _ in found for condition in box)]
-        # So that examples can use a closed set's own values, even those that no rule names.
-        conditions += [Condition(i.name, i.known) for rules in bases.values() for i in rules.needed if i.values]
-        self.space = Space.over((Input(name, kind) for name, kind in inputs.items()), conditions)
-        self.inputs = list(inputs)
-        self.lists = {}
-        for prefix, rules in bases.items():
-            for fact, decision in rules.decisions.items():
-                self.space[prefix + fact] = Axis(decision.kind, (), decision.values, optional=True)
-                entries = (
-                    (self.space.region(box), at, None if at is None else decision.outcomes[at].value)
-                    for box, at in arms[prefix + fact]
-                )
-                self.lists[prefix + fact] = RuleList(self.space, entries)
+    plan = list_plan(rules, decision)
+    arms = [(tuple(map(condition, arm.tests)), arm.then if isinstance(arm.then, int) else None) for arm in plan.arms]
+    return [*arms, ((), plan.rest)]

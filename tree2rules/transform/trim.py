@@ -1,5 +1,6 @@
 """Shortens rules where they stand, one sound step at a time: drop a box, drop a condition, merge two boxes."""
 
+import math
 from collections import Counter
 from collections.abc import Container
 from contextlib import suppress
@@ -10,7 +11,7 @@ from tree2rules.model.rules import Box, Rule, RuleSet
 from tree2rules.model.space import Region, Space, bits, hull
 from tree2rules.transform.regions import Budget, OutOfBudget, grown, meet
 from tree2rules.transform.rule_list import RuleList
-from tree2rules.transform.solver import DEFAULT_STEPS, Solver
+from tree2rules.transform.solver import DEFAULT_STEPS, read_solver
 
 _STEPS_PER_QUESTION = 20_000
 
@@ -43,8 +44,8 @@ def trimmed(rules: RuleSet, untouched: Container[str]) -> list[Rule]:
 
 class _Trimmer:
     def __init__(self, rules: RuleSet, untouched: Container[str]) -> None:
-        solver = Solver(rules)
-        self._rules, self._space = rules, solver.space
+        solver = read_solver(rules)
+        self._rules, self._space, self._untouched = rules, solver.space, untouched
         self._steps = 3 * DEFAULT_STEPS
         self._order_free = {id(entries): is_order_free(entries) for entries in solver.lists.values()}
         self._pieces: dict[int, list[_Piece]] = {}
@@ -59,18 +60,19 @@ class _Trimmer:
             piece
             for pieces in self._pieces.values()
             for piece in pieces
-            if piece.region and piece.rule.conclusions[0][0] not in untouched
+            if piece.region and not self._must_stay(piece.rule)
         ]
 
     def result(self) -> list[Rule]:
-        size = None
-        while size != (size := sum(1 + len(self._space.literals(piece.region)) for piece in self._open)):
+        size = math.inf
+        while self._size() < size:
+            size = self._size()
             self._drop_boxes()
             self._merge_boxes()
             for piece in self._open:
                 self._set(piece, grown(self._space, piece.region, partial(self._may_add, piece), widen=False))
         self._drop_boxes()
-        rules = [self._rebuilt(rule) for rule in self._rules.rules]
+        rules = [rule if self._must_stay(rule) else self._rebuilt(rule) for rule in self._rules.rules]
         # A fact that no rule can conclude is still a fact, so its rules stay.
         lost = self._rules.decisions.keys() - {fact for rule in rules if rule for fact, _ in rule.conclusions}
         return [
@@ -78,6 +80,12 @@ class _Trimmer:
             for old, new in zip(self._rules.rules, rules, strict=True)
             if new or not lost.isdisjoint(fact for fact, _ in old.conclusions)
         ]
+
+    def _size(self) -> int:
+        return sum(1 + len(self._space.literals(piece.region)) for piece in self._open)
+
+    def _must_stay(self, rule: Rule) -> bool:
+        return any(fact in self._untouched for fact, _ in rule.conclusions)
 
     def _harmless(self, piece: _Piece, region: Region, without_piece: bool) -> bool:
         """Whether, in the region, no later entry with another value gets to decide."""

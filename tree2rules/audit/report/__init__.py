@@ -33,7 +33,9 @@ def report(plans: Plans, findings: Findings, evaluation: Evaluation | None) -> s
         "report/page.html.j2",
         rules=rules,
         digest=digest(rules),
-        files=sorted({rule.file.replace("\\", "/").rpartition("/")[2] for rule in rules.rules if rule.file} - {"<text>"}),
+        files=sorted(
+            {rule.file.replace("\\", "/").rpartition("/")[2] for rule in rules.rules if rule.file} - {"<text>"}
+        ),
         rows=rule_rows(rules, evaluation),
         colours=palette(rules),
         diagrams=diagrams(plans),

@@ -33,7 +33,9 @@ def _branches(chain: Chain, decision: Decision, rules: RuleSet) -> list[Branch]:
         return Branch(test, [], None if then is None else decision.outcomes[then], 1)
 
     arms = [
-        branch(" AND ".join(membership_text(name_text(t.fact), t.values, rules.kinds[t.fact]) for t in arm.tests), arm.then)
+        branch(
+            " AND ".join(membership_text(name_text(t.fact), t.values, rules.kinds[t.fact]) for t in arm.tests), arm.then
+        )
         for arm in chain.arms
     ]
     return [*arms, branch("", chain.rest)]

@@ -6,7 +6,7 @@ from itertools import cycle
 from tree2rules.audit.evaluate import Evaluation
 from tree2rules.audit.rule_scores import RuleScore
 from tree2rules.model.rules import Decision, Outcome, RuleSet
-from tree2rules.model.text import condition_text, conclusions_text, plain_text
+from tree2rules.model.text import conclusions_text, condition_text, plain_text
 from tree2rules.model.values import Kind, Value
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and then some darker ones.
@@ -47,7 +47,9 @@ def palette(rules: RuleSet) -> dict[str, dict[Value, str]]:
 
 def _colours(decision: Decision) -> dict[Value, str]:
     outcomes = decision.outcomes
-    if any(o.predicts_an_amount for o in outcomes) or (decision.kind is Kind.NUMBER and not any(o.seen for o in outcomes)):
+    if any(o.predicts_an_amount for o in outcomes) or (
+        decision.kind is Kind.NUMBER and not any(o.seen for o in outcomes)
+    ):
         return {}
     labels = {*decision.values, *(label for outcome in outcomes for label, _ in outcome.seen or ())}
     return dict(zip(sorted(labels), cycle(_COLOURS)))

@@ -48,9 +48,9 @@ class Comparison:
 
     def _assumed(self, columns: Mapping[str, Column], n_rows: int) -> list[Any]:
         names: list[list[str]] = [[] for _ in range(n_rows)]
-        for name, marked in self._engine.assumed(columns).items():
+        for column, marked in self._engine.assumed(columns, n_rows):
             for row in np.flatnonzero(marked).tolist():
-                names[row].append(name)
+                names[row].append(column.name)
         return names
 
 

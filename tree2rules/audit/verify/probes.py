@@ -15,7 +15,7 @@ from tree2rules.model.space import MISSING, Axis, Region, bits, span
 from tree2rules.model.values import Kind, Value, after, kind_of, value_at
 from tree2rules.transform.plans import Detail, Plans
 from tree2rules.transform.regions import OutOfBudget
-from tree2rules.transform.solver import GivenSolver
+from tree2rules.transform.solver import given_solver
 
 _MIXED_ROWS = 200
 _STRAY_ROWS = 20_000
@@ -34,7 +34,7 @@ class Probes:
         self._rows: dict[tuple[Value | None, ...], None] = {}
         searches = list(_searches(plans, details))
         conditions = [c for plan, _ in searches for c in _conditions(plan) if c.fact not in rules.decisions]
-        self._solver = GivenSolver({"": rules}, also=conditions)
+        self._solver = given_solver({"": rules}, also=conditions)
         self._space = self._solver.space
         self._plain = self._solver.record({})
         for decision in rules.decisions.values():

@@ -10,7 +10,7 @@ from tree2rules.learners.compact.schedule import Limits, Run, run_search
 from tree2rules.learners.compact.settle import settled
 from tree2rules.learners.compact.state import Rows
 from tree2rules.learners.compact.teacher import made_up_rows
-from tree2rules.learners.options import GrowOptions
+from tree2rules.learners.options import GrowOptions, plain_number
 from tree2rules.learners.problem import Problem
 from tree2rules.learners.rows import RowSource
 from tree2rules.model.rules import Box, Condition, RuleSet
@@ -27,7 +27,9 @@ def compact_rules(source: RowSource, options: GrowOptions, max_rules: int | None
     if problem.features and limits.most_rules and options.max_depth != 0 and np.ptp(problem.y) > 0:
         found = _searched(_sampled(problem, options.seed), limits, options.seed)
     meta = (("task", "regression" if problem.regression else "classification"), *options.meta())
-    meta += tuple((name, value) for name, value in (("max_rules", max_rules), ("price", price)) if value is not None)
+    meta += tuple(
+        (name, plain_number(value)) for name, value in (("max_rules", max_rules), ("price", price)) if value is not None
+    )
     return replace(settled(found, problem, options), meta=meta + source.meta())
 
 

@@ -49,7 +49,7 @@ def _search_multiway(level: Level, features: Ints, policy: Policy, work: Scratch
                 entry = entries[index]
                 label = label_of(entry)
                 changed[n_changed] = label
-                n_changed += int(branch[label] == 0.0)
+                n_changed += int(branch[label] == 0.0 < amount(weights, entry))
                 branch[label] += amount(weights, entry)
                 size += amount(sizes, entry)
                 if index + 1 < len(entries) and entry >> RANK_SHIFT == entries[index + 1] >> RANK_SHIFT:

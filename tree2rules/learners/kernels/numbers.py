@@ -101,7 +101,7 @@ def _search_classes(level: Level, features: Ints, policy: Policy, work: Scratch,
                     entry = entries[index]
                     label = label_of(entry)
                     changed[n_changed] = label
-                    n_changed += int(moved[label] == 0.0)
+                    n_changed += int(moved[label] == 0.0 < amount(weights, entry))
                     moved[label] += amount(weights, entry)
                     weight += amount(weights, entry)
                     size += amount(sizes, entry)
