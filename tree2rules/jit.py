@@ -94,7 +94,10 @@ def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Calla
             global _announced
             if not _announced:
                 _announced = True
-                print("tree2rules: compiling its fast loops, which happens once per install", file=sys.stderr)
+                print(
+                    "tree2rules: compiling the fast loops for this kind of job, which happens only once",
+                    file=sys.stderr,
+                )
 
         def on_end(self, _: object) -> None:
             pass

@@ -270,3 +270,43 @@ def test_odd_spaces_and_a_lone_unit_read_as_the_clean_file(cli):
         ("New York", "Rome"),
         {"New\u00a0York": "New York", "New  York": "New York"},
     )
+
+
+def test_no_real_row_is_taken_for_totals_or_for_a_ruler(cli):
+    write("k.rules", 'INPUT a: {"+", "-", "Total"} INPUT n: number IF a != "+" AND (n > 0 OR MISSING) THEN y = 1')
+    code, out, err = cli("run", "k.rules", write("k.csv", "a,n\n---,-\n+,9\n-,-\n,\nTotal,9\n"), "--keep", "a")
+    assert (code, out.split("\n")[1:-1]) == (0, ["+,,,false", "-,1,1,false", "Total,1,1,false"])
+    assert "skipped 2 empty rows, from row 2" in err
+
+
+@pytest.mark.parametrize("codes", [("1.1", "1.10"), ("4111111111111111001", "4111111111111111002")])
+def test_categorical_codes_stay_apart(cli, codes):
+    write("v.csv", "code,y\n" + f"{codes[0]},a\n{codes[1]},b\n" * 3)
+    assert t2r.learn("v.csv", categorical="code").predict("v.csv").tolist() == ["a", "b"] * 3
+
+
+def test_integer_labels_survive_a_gap_written_as_na(cli, caplog):
+    rules = t2r.learn(write("f.csv", "x,y\n" + "1,0\n5,1\n" * 3 + "3,NA\n"))
+    assert type(rules.decide({"x": 1})["y"]) is int
+    assert "dropped 1 row" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "command", [["run", "t.rules", "t.csv"], ["report", "t.rules"], ["compile", "t.rules", "--to", "sql"]]
+)
+def test_no_other_form_is_written_into_a_rule_file(cli, command):
+    write("t.rules", TIERS), write("t.csv", "x,c\n1,a\n"), write("policy.rules", "precious")
+    assert (cli(*command, "-o", "policy.rules")[0], Path("policy.rules").read_text()) == (2, "precious")
+
+
+def test_a_flip_from_zero_takes_a_whole_step(cli):
+    assert (
+        "late from 0 to 1\n" in cli("explain", write("l.rules", "IF late > 0 THEN y = 1 OTHERWISE y = 0"), "late=0")[1]
+    )
+
+
+def test_check_notes_a_spelling_that_the_policy_misses(cli):
+    write("policy.rules", 'IF home IN {"rent", "Own"} THEN go = false OTHERWISE go = true')
+    write("learned.rules", 'INPUT home: {"own", "rent" ALSO "Rent"} IF home = "rent" THEN y = 1 OTHERWISE y = 0')
+    out = cli("check", "policy.rules", "learned.rules")[1]
+    assert 'misses "Rent"' in out and 'tests "Own"' in out

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from tree2rules.errors import Error, did_you_mean
 from tree2rules.tables.options import ReadOptions
 
+_ELSEWHERE = {"threads": "set_threads()", "cv": "cross_validate()", "frontier": "frontier()", "simplify": "to_rules()"}
+
 Options = TypeVar("Options")
 
 
@@ -18,6 +20,8 @@ def refuse_unknown(keywords: Iterable[str], *records: Any, also: Iterable[str] =
     known = [*(name for record in records for name in names_of(record)), *also]
     for keyword in keywords:
         if keyword not in known:
+            if keyword in _ELSEWHERE:
+                raise Error(f"there is no option {keyword!r} here; use {_ELSEWHERE[keyword]}")
             raise Error(f"there is no option {keyword!r}{did_you_mean(keyword, known)}")
 
 
@@ -29,3 +33,11 @@ def picked(record: type[Options], keywords: Mapping[str, Any]) -> Options:
 def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
     refuse_unknown(keywords, ReadOptions)
     return picked(ReadOptions, keywords)
+
+
+def tell(notes: Iterable[str]) -> None:
+    """What the command line would note about reading a table, such as rows that were skipped."""
+    import logging
+
+    for note in notes:
+        logging.getLogger("tree2rules").warning(note)

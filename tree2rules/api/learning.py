@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tree2rules.api.keywords import picked, refuse_unknown
+from tree2rules.api.keywords import picked, refuse_unknown, tell
 from tree2rules.api.rules import Rules
 from tree2rules.api.trees import DecisionTree, compact_list, simplification
 from tree2rules.errors import Error
@@ -52,6 +52,8 @@ class Job:
 
     @classmethod
     def of(cls, data: Any, target: str | None, keywords: dict[str, Any], tidy: bool = True) -> Job:
+        if hasattr(target, "__len__") and not isinstance(target, str | tuple):
+            raise Error("target is the name of a column of the table; for separate X and y, use RuleClassifier")
         refuse_unknown(keywords, Roles, GrowOptions, ReadOptions)
         roles, options, reading = (
             picked(Roles, keywords),
@@ -105,6 +107,11 @@ class Job:
         return report(rules.plans, rules.check(), replace(evaluation, title=caveat))
 
 
+def _told(job: Job) -> Job:
+    tell(job.table.notes)
+    return job
+
+
 def grow(data: Any, target: str | None = None, **options: Any) -> DecisionTree:
     """Learn a tree from a frame or a file. The target defaults to the last column."""
     if is_spark_frame(data):
@@ -115,7 +122,7 @@ def grow(data: Any, target: str | None = None, **options: Any) -> DecisionTree:
         return DecisionTree(learned_on_spark(data, target, *chosen))
     # The tree reads its rows again later. While this view lives, pandas copies them before the caller changes any.
     held = data.copy(deep=False) if type(data).__module__.startswith("pandas") else None
-    return Job.of(data, target, options).grow(held=held)
+    return _told(Job.of(data, target, options)).grow(held=held)
 
 
 def learn(
@@ -130,7 +137,7 @@ def learn(
     """Learn a tree and turn it into rules."""
     level = simplification(simplify, max_rules, price)
     if level == "compact" and not is_spark_frame(data):
-        return Job.of(data, target, options).compact(max_rules, price)
+        return _told(Job.of(data, target, options)).compact(max_rules, price)
     return grow(data, target, **options).to_rules(level, max_rules=max_rules, price=price)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from tree2rules.api.keywords import picked, read_options, refuse_unknown
+from tree2rules.api.keywords import picked, read_options, refuse_unknown, tell
 from tree2rules.engine import reference
 from tree2rules.engine.record import RecordEngine
 from tree2rules.errors import Error, did_you_mean
@@ -113,7 +113,9 @@ class Rules:
     def _bound(self, data: Any, reading: Mapping[str, Any], keep: Any = ()) -> Batch:
         from tree2rules.tables.binding import bind
 
-        return bind(data, self.model.needed, read_options(reading), keep=keep)
+        rows = bind(data, self.model.needed, read_options(reading), keep=() if keep is None else keep)
+        tell(rows.notes)
+        return rows
 
     def predict(self, data: Any, fact: str | None = None, **reading: Any) -> pd.Series[Any]:
         """The final fact, or `fact`, for each row of a frame or a file."""

@@ -28,7 +28,7 @@ def simplification(simplify: str | None, max_rules: int | None, price: float | N
     require_whole("max_rules", max_rules, 1)
     require_within("price", price, 1e-6, 1e6, "above 0")
     implied = "exact" if max_rules is None and price is None else "compact"
-    require_choice("simplify", simplify or implied, SIMPLIFICATIONS)
+    require_choice("simplify", implied if simplify is None else simplify, SIMPLIFICATIONS)
     if implied == "compact" and simplify not in (None, "compact"):
         raise Error(f"max_rules and price shape a compact list, so they cannot go with simplify={simplify}")
     return simplify or implied

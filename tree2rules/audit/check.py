@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 from tree2rules.audit.allowance import Allowance
 from tree2rules.audit.findings import UNDECIDED, Finding, Record
@@ -11,6 +11,7 @@ from tree2rules.model.prose import counted
 from tree2rules.model.rules import Decision, Rule, RuleSet
 from tree2rules.model.space import MISSING, Region, bits
 from tree2rules.model.text import condition_text, name_text, value_text
+from tree2rules.model.values import Categories, Kind
 from tree2rules.transform.regions import Budget, OutOfBudget
 from tree2rules.transform.solver import Solver
 
@@ -48,6 +49,7 @@ class _Checker:
         for rule in conditional:
             if not self._ask("it changes anything", rule, partial(self._redundant, rule)):
                 self._ask("its conditions are all needed", rule, partial(self._idle, rule))
+        self._found += self._missed_spellings()
         unused = (i for i in rules.inputs if i.name not in rules.tested)
         self._found += [Finding("unused", f"no rule tests {name_text(i.name)}", i.file, i.line, i.name) for i in unused]
         for question, (first, *others) in self._undecided.items():
@@ -59,6 +61,19 @@ class _Checker:
         return sorted(
             self._found, key=lambda finding: (finding.severity == "note", finding.file or "", finding.line or 0)
         )
+
+    def _missed_spellings(self) -> Iterator[Finding]:
+        """Where one of several files tests text that another file declares with other spellings, or not at all."""
+        closed = [declared for declared in self._rules.folded if declared.values and declared.kind is Kind.TEXT]
+        for declared, rule in product(closed, self._rules.rules):
+            sets = [c.values for c in rule.conditions() if c.fact == declared.name and rule.file != declared.file]
+            listed = {value for values in sets if isinstance(values, Categories) for value in values.listed}
+            place = f"{name_text(declared.name)} in {declared.file}"
+            for spelling, value in declared.also:
+                if value in listed and spelling not in listed:
+                    yield self._finding("spelling", f"misses {value_text(spelling)}, also a spelling of {place}", rule)
+            for value in sorted(value for value in listed if value not in declared.known):
+                yield self._finding("spelling", f"tests {value_text(value)}, which is not a value of {place}", rule)
 
     def _ask(self, whether: str, rule: Rule, question: Question) -> bool:
         """True if the question led to a finding, or could not be answered."""

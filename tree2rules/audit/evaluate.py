@@ -82,7 +82,13 @@ def evaluate(
     label = Input(target or decision.fact, decision.kind, decision.values if decision.kind is Kind.TEXT else None)
     if label.name in {declared.name for declared in rules.needed}:
         raise Error(f"{label.name!r} is an input of the rules, so it cannot be the column with the answers")
-    batch = bind(data, [*rules.needed, label], reading, keep=[] if by is None else [by])
+    try:
+        batch = bind(data, [*rules.needed, label], reading, keep=[] if by is None else [by])
+    except Error as error:
+        if f"no column {label.name!r}" not in str(error):
+            raise
+        others = ", or pick another fact with --fact" if len(rules.decisions) > 1 else ""
+        raise Error(f"{error}; name the column that holds the answers with --target{others}") from None
     evaluation = evaluate_columns(engine, decision, batch.columns, batch.columns[label.name], batch.kept, by)
     return replace(evaluation, notes=batch.notes + evaluation.notes)
 

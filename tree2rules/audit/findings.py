@@ -23,7 +23,7 @@ def record_text(record: Mapping[str, Value | None]) -> str:
 class Finding:
     """`kind` is a fault (gap, dead, refuted), undecided, proven, or a note of one of the other kinds.
 
-    Those are overlap, redundant, idle, unused, and unfinished where the search for notes ran out of budget.
+    Those are overlap, redundant, idle, unused, spelling, and unfinished where the search for notes ran out of budget.
     `rules` names the rules concerned, the one on `line` first.
     """
 

@@ -7,7 +7,6 @@ import click
 
 from tree2rules.cli import flags
 from tree2rules.cli.terminal import emit, emit_result, note
-from tree2rules.files import refuse_overlap
 
 _BUDGET = click.option("--budget", type=float, default=1.0, metavar="X", help="Allow X times the usual search steps.")
 _TARGET = click.option("--target", metavar="COL", help="The column with the answers, if not named after the fact.")
@@ -55,7 +54,7 @@ def simplify(files: tuple[str, ...], output: str | None) -> None:
     from tree2rules.api.rules import load
     from tree2rules.model.prose import counted
 
-    refuse_overlap([output] if output else [], files)
+    flags.check_output(output, files, "dsl")
     before = load(*files)
     after = before.simplify()
     emit(str(after), output)
@@ -91,7 +90,7 @@ def report(files: tuple[str, ...], output: str | None, **options: Any) -> None:
     from tree2rules.api.rules import load
 
     rule_files, data = flags.rules_and_data(files)
-    refuse_overlap([output] if output else [], files)
+    flags.check_output(output, files, "HTML")
     emit(load(*rule_files).report(data, **options), output)
 
 

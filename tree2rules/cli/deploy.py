@@ -9,7 +9,6 @@ import click
 from tree2rules.cli import flags
 from tree2rules.cli.terminal import destination, emit, note, progress
 from tree2rules.errors import Error
-from tree2rules.files import refuse_overlap
 
 _TABLES = ("csv", "markdown")
 _NOT_CSV = (".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -40,10 +39,10 @@ def compile_(files: tuple[str, ...], target: str | None, output: str | None, **o
     """Turn rules into code."""
     from tree2rules.api.rules import load
 
-    refuse_overlap([output] if output else [], [*files, options["template"]])
     target = target or {**flags.TARGETS, ".csv": "csv", ".md": "markdown"}.get(Path(output or "").suffix.lower())
     if target is None and options["template"] is None:
         raise click.UsageError("choose a target with --to, or give --template")
+    flags.check_output(output, [*files, options["template"]], None if options["template"] else target)
     rules = load(*files)
     emit(rules.to_table(target) if target in _TABLES else rules.compile(target, **flags.given(options)), output)
 
@@ -65,7 +64,7 @@ def run(files: tuple[str, ...], output: str | None, keep: Any, probabilities: bo
     from tree2rules.tables.binding import stream
 
     rule_files, data = flags.rules_and_data(files, required=True)
-    refuse_overlap([output] if output else [], files)
+    flags.check_output(output, files, "CSV")
     suffix = Path(output or "").suffix.lower()
     if suffix in _NOT_CSV:
         raise Error(f"run writes CSV, so {output} would not be what its name says; end it in .csv or .tsv")

@@ -1,9 +1,13 @@
 """Flags and arguments that several commands share."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
+
+from tree2rules.errors import Error
+from tree2rules.files import refuse_overlap
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -78,3 +82,12 @@ def rules_and_data(files: Sequence[str], required: bool = False) -> tuple[Sequen
     if required:
         raise click.UsageError("give the rule files, then the data")
     return files, None
+
+
+def check_output(output: str | None, inputs: Sequence[str | None], target: str | None) -> None:
+    """Refuse to write over an input, or to write one form into a file whose extension names another."""
+    if output is not None:
+        refuse_overlap([output], inputs)
+        named = TARGETS.get(Path(output).suffix.lower(), target)
+        if target is not None and named != target:
+            raise Error(f"{output} is named as a {'rule' if named == 'dsl' else named} file, and this is {target}")

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from tree2rules.api.learning import Job
 from tree2rules.api.rules import Rules
 from tree2rules.api.trees import DecisionTree
@@ -40,7 +42,9 @@ def summary(job: Job, tree: DecisionTree | None, rules: Rules) -> Iterator[str]:
     if lost := [value_text(label) for label in problem.classes if label not in decision.values]:
         named = ", ".join(lost[:_MOST_CLASSES_NAMED]) + (" and more" if len(lost) > _MOST_CLASSES_NAMED else "")
         remedy = "--class-weight balanced" if job.options.class_weight is None else "a larger --class-weight"
-        yield f"warning: no rule concludes {named}; {remedy} gives rare classes more say"
+        is_even = job.options.class_weight is None and np.ptp(np.bincount(problem.y)) == 0
+        advice = "the columns tell too little about it" if is_even else f"{remedy} gives rare classes more say"
+        yield f"warning: no rule concludes {named}; {advice}"
 
 
 def views(job: Job, tree: Callable[[], DecisionTree], shaping: dict[str, Any], **shown: Any) -> Iterator[str]:

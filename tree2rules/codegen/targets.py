@@ -38,6 +38,8 @@ class CompileOptions:
         require_choice("form", self.form, ("select", "view", "expression"))
         if self.form == "expression" and (self.keep or self.view or self.probabilities):
             raise Error("a bare expression has one value, so it takes no keep, view or probabilities")
+        if tuple(self.keep) == ("all",):
+            raise Error("SQL is written without seeing the table, so keep cannot be all; name the columns")
         if self.fact is not None and self.form != "expression":
             raise Error("fact chooses what a bare expression gives, so it needs --form expression")
 

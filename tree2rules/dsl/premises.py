@@ -1,5 +1,6 @@
 """What follows IF, as the boxes of one rule."""
 
+import re
 from collections.abc import Iterator
 from functools import reduce
 from itertools import chain, product
@@ -101,12 +102,16 @@ class Premises:
             scope.source.report(at.start_pos, f"{operator} is not an operator", f"write {OPERATOR_SLIPS[operator]}")
             operator = OPERATOR_SLIPS[operator]
         orders = operator[0] in "<>"
+        if orders and operands[0].type == "NAME":
+            scope.source.report(operands[0].start_pos, "a test compares with a constant, not with another name")
+            return None
         values = [v for token in operands if (v := scope.value(token, name, kind, listed=not orders)) is not None]
         if len(values) < len(operands):
             return None
         if orders and not kind.ordered:
             cause = f"{name_text(name)} is {KIND_PHRASE[kind]}, which has no order"
-            scope.source.report(at.start_pos, cause, "test it with =, != or IN")
+            quoted = re.fullmatch(r'"([-+0-9.]+)"', operands[0])
+            scope.source.report(at.start_pos, cause, f"remove the quotes: {quoted[1]}" if quoted else "use =, != or IN")
             return None
         if operator == "in":
             return one_of(values, kind)

@@ -62,6 +62,8 @@ def _unexpected_token(token: Token, accepted: set[str], text: str) -> Slip:
     if token.type == "NAME" and not next_is_operator:
         if token.upper() == "ELSE" and "OTHERWISE" in accepted:
             return offset, cause, "write OTHERWISE"
+        if token.upper() == "BETWEEN":
+            return offset, cause, "write a range as 1 <= x <= 5"
         if keyword := closest(token, keywords):
             return offset, cause, f"did you mean {keyword}?"
     if "_THEN" in accepted and (ended or token.type in _STATEMENT_STARTS or token.type in ("NAME", "QUOTED_NAME")):

@@ -31,12 +31,13 @@ def given_value(declared: Input, raw: Any) -> Value | None:
 def given_values(rules: RuleSet, record: Mapping[str, Any]) -> Facts:
     if not hasattr(record, "keys"):
         raise Error(f"a record is a mapping from names to values, not {type(record).__name__}")
-    names = set(record.keys())
+    # As with a frame's columns, a key that is not text goes by how it prints.
+    names = {str(key): key for key in record.keys()}  # noqa: SIM118
     for declared in rules.needed:
         if declared.name not in names:
-            spare = [name for name in names if isinstance(name, str) and name not in rules.kinds]
+            spare = [name for name in names if name not in rules.kinds]
             raise Error(f"the record has no {declared.name!r}{did_you_mean(declared.name, sorted(spare))}")
-    return {declared.name: given_value(declared, record[declared.name]) for declared in rules.needed}
+    return {declared.name: given_value(declared, record[names[declared.name]]) for declared in rules.needed}
 
 
 def holds(box: Box, facts: Facts) -> bool:

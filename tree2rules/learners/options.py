@@ -42,6 +42,9 @@ class GrowOptions:
                 require_choice(name, getattr(self, name), choices)
         for name, least in (("max_depth", 0), ("min_leaf", 1), ("bins", 2), ("seed", 0)):
             require_whole(name, getattr(self, name), least)
+        for name in ("early_stop", "raising", "strict"):
+            if getattr(self, name) not in (True, False):
+                raise Error(f"{name} must be True or False, not {getattr(self, name)!r}")
         if not isinstance(self.folds, list | tuple):
             require_whole("folds", self.folds, 2)
         elif not self.folds or not all(isinstance(fold, list | tuple) and len(fold) == 2 for fold in self.folds):

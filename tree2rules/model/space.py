@@ -187,7 +187,7 @@ def _plain_place(low: float | None, high: float | None, start: float, kind: Kind
     first = -math.inf if low is None else after(low, kind)
     last = math.inf if high is None else high
     nearest = min(max(start, first), last)
-    if kind is Kind.DATE or math.isinf(nearest) or len(repr(nearest)) < 15:
+    if kind is Kind.DATE or math.isinf(nearest) or (len(repr(nearest)) < 15 and abs(nearest) != math.ulp(0.0)):
         return nearest
     # The end is open, so step inside by one unit of the last digit that the bound or `start` is written with.
     inwards = 1 if nearest == first else -1

@@ -45,7 +45,9 @@ def bind_frame(frame: Any, inputs: Sequence[Input]) -> dict[str, Column]:
 
 def bind(data: Any, inputs: Sequence[Input], options: ReadOptions = DEFAULTS, *, keep: Iterable[str] = ()) -> Batch:
     """All of a file or a frame at once."""
-    return next(_batches([whole_grid(data, _trusting_header(options))], inputs, keep, options))
+    return next(
+        _batches([whole_grid(data, _trusting_header(options), values=_declared_texts(inputs))], inputs, keep, options)
+    )
 
 
 def stream(
@@ -57,8 +59,16 @@ def stream(
     progress: Progress | None = None,
 ) -> Iterator[Batch]:
     """At least one batch, in bounded memory. `keep` may be "all". `progress` is told the fraction read, if known."""
-    grids = file_grids(data, _trusting_header(options), progress=progress) if is_path(data) else [frame_grid(data)]
+    grids = (
+        file_grids(data, _trusting_header(options), values=_declared_texts(inputs), progress=progress)
+        if is_path(data)
+        else [frame_grid(data)]
+    )
     return _batches(grids, inputs, keep, options)
+
+
+def _declared_texts(inputs: Sequence[Input]) -> set[str]:
+    return {text for i in inputs for text in (*(i.values or ()), *dict(i.also)) if isinstance(text, str)}
 
 
 def _trusting_header(options: ReadOptions) -> ReadOptions:

@@ -10,7 +10,7 @@ import os
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -48,22 +48,29 @@ class _Request:
     options: ReadOptions
     whole: bool = False
     shortcuts: bool = False
+    values: Container[str] = ()
 
 
 def is_path(data: object) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def whole_grid(data: Any, options: ReadOptions, shortcuts: bool = False) -> Grid:
+def whole_grid(data: Any, options: ReadOptions, shortcuts: bool = False, values: Container[str] = ()) -> Grid:
     """All of a file or a frame. For speed, `shortcuts` lets some of a file's columns come in other types than text."""
     shortcuts = shortcuts and options.decimal is None and options.date_format is None
-    (grid,) = _opened(data, _Request(options, whole=True, shortcuts=shortcuts)) if is_path(data) else [frame_grid(data)]
+    (grid,) = (
+        _opened(data, _Request(options, whole=True, shortcuts=shortcuts, values=values))
+        if is_path(data)
+        else [frame_grid(data)]
+    )
     return grid
 
 
-def file_grids(path: Any, options: ReadOptions, progress: Progress | None = None) -> Iterator[Grid]:
+def file_grids(
+    path: Any, options: ReadOptions, progress: Progress | None = None, values: Container[str] = ()
+) -> Iterator[Grid]:
     """A file's rows in runs of bounded size. There is always at least one."""
-    return _opened(path, _Request(options), progress)
+    return _opened(path, _Request(options, values=values), progress)
 
 
 def _opened(path: Any, request: _Request, progress: Progress | None = None) -> Iterator[Grid]:
@@ -95,7 +102,7 @@ def _grids(origin: str, file: Any, request: _Request) -> Iterator[Grid]:
         return _parquet_grids(origin, file, request.whole)
     member = _only_member(origin, file) if magic.startswith(_ZIP) else None
     if member is None and magic.startswith((_ZIP, _OLD_EXCEL)):
-        return data_rows(workbook_grids(origin, file, request.options))
+        return data_rows(workbook_grids(origin, file, request.options), request.values)
     if request.options.sheet is not None:
         raise Error(f"{origin} is not a workbook, so --sheet does not apply")
     unpack = next((unpack for start, unpack in _UNPACKERS.items() if magic.startswith(start)), None)
@@ -148,7 +155,7 @@ def _text_grids(origin: str, file: IO[bytes], request: _Request) -> Iterator[Gri
     if first[:80].lstrip(b"[ \t\r\n").startswith((b'{"', b"{ ", b"{\n", b"{\r")):
         grids = record_grids(origin, chunks, options)
     else:
-        grids = data_rows(delimited_grids(origin, chunks, options, request.shortcuts))
+        grids = data_rows(delimited_grids(origin, chunks, options, request.shortcuts), request.values)
     guessed = options.encoding is None and not encoding.startswith("utf")
     for grid in grids:
         yield grid.noting(f"read as {encoding} text; --encoding changes that") if guessed else grid

@@ -24,7 +24,7 @@ def infer(grid: Grid, name: str, options: ReadOptions, categorical: bool) -> Not
     """A typed column and notes on it. Text comes back as it was written, for `spellings` to tidy."""
     assert grid.notation is not None
     numbers = NumberReader(grid.notation, options)
-    plain = numbers.read_plain(grid, name) if options.date_format is None else None
+    plain = numbers.read_plain(grid, name) if options.date_format is None and not categorical else None
     if plain is not None and _loses_nothing(plain, grid):
         return without(plain, options.missing or ()), ()
     words = words_of(grid, name, options.missing)
@@ -56,6 +56,8 @@ def _infer_words(words: Words, numbers: NumberReader, dates: DateReader, categor
         if kind is Kind.NUMBER and reading.digits is not None and _are_codes(words):
             break
         if not (filled & np.isnan(reading.values)).any():
+            if categorical and kind is Kind.NUMBER and _would_merge_codes(words, reading):
+                return _text(words), (f"{words.name!r} is read as text, since as numbers some of its codes are equal",)
             return _ordered(words, kind, reading), reading.notes
         if not categorical:
             notes += _judge_strays(words, kind, reading)
@@ -64,6 +66,13 @@ def _infer_words(words: Words, numbers: NumberReader, dates: DateReader, categor
 
 def _are_codes(words: Words) -> bool:
     return bool((matches(words.trimmed, r"0\d+") & words.filled).any())
+
+
+def _would_merge_codes(words: Words, reading: Reading) -> bool:
+    """Whether float64 cannot keep the codes apart, as with the versions 1.1 and 1.10. But 1 and 1.0 are one code."""
+    values = dict(zip(words.trimmed.to_pylist(), np.where(words.filled, reading.values, np.nan).tolist(), strict=True))
+    fractions = [value for value in values.values() if value % 1 > 0]
+    return len(set(fractions)) < len(fractions) or any(abs(value) >= EXACT_INTEGERS for value in values.values())
 
 
 def _text(words: Words) -> Column:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tree2rules.errors import Error
-from tree2rules.tables.arrays import Arrow, indexes, mask, strings
+from tree2rules.tables.arrays import Arrow, indexes, mask, strings, to_numpy
 from tree2rules.tables.grid import Grid, Notation, check_names, counted, quoted, tidy_text
 from tree2rules.tables.numbers import NumberReader, are_numbers, decimal_mark
 from tree2rules.tables.options import DEFAULTS, ReadOptions
 from tree2rules.tables.words import MISSING_VALUE, words_of
 
 _PLAINLY_A_UNIT = re.compile(r"[$€£¥%]|°[CF]|\(.+\)|\[.+\]")
+_RULER = 3
 SAMPLE_ROWS = 100
 Row = list[str]
 
@@ -165,8 +166,11 @@ def _count_up(names: Sequence[str]) -> bool:
     return (start == 0 or start in _YEARS) and all(name == str(start + n) for n, name in enumerate(names))
 
 
-def data_rows(grids: Iterable[Grid]) -> Iterator[Grid]:
-    """The grids without their empty rows, and the last without its totals. At least one comes out."""
+def data_rows(grids: Iterable[Grid], values: Container[str] = ()) -> Iterator[Grid]:
+    """The grids without their empty rows, and the last without its totals. At least one comes out.
+
+    `values` are texts that the rules declare, which therefore label no row of totals.
+    """
     held = None
     for grid in map(_without_empty_rows, grids):
         _refuse_second_header(grid)
@@ -175,7 +179,7 @@ def data_rows(grids: Iterable[Grid]) -> Iterator[Grid]:
         if held is None or len(grid):
             held = grid
     assert held is not None
-    if len(held) and _ends_in_totals(held):
+    if len(held) and _ends_in_totals(held, values):
         held = held.take(np.arange(len(held) - 1)).noting(f"skipped row {held.labels[-1]}, which holds totals")
     yield held
 
@@ -199,7 +203,7 @@ def _rows_where(grid: Grid, test: Callable[[str, Arrow], Arrow]) -> NDArray[np.i
 
 
 def _is_blank(_: str, text: Arrow) -> Arrow:
-    """Dashes count, since they rule off a header as often as they stand for nothing."""
+    """Dashes count, since a row of them may rule off a header."""
     return pc.or_kleene(text.is_null(), pc.invert(pc.binary_length(pc.ascii_rtrim(text, " \t-")).cast(pa.bool_())))
 
 
@@ -207,9 +211,17 @@ def _without_empty_rows(grid: Grid) -> Grid:
     # In a table of one column, an empty row is a missing value.
     if len(grid.columns) == 1 or not len(empty := _rows_where(grid, _is_blank)):
         return grid
+    # A dash or two may be a value, as in + and -, or stand for a missing number.
+    lengths = [
+        to_numpy(pc.count_substring(cells.take(indexes(empty)).cast(pa.string()), "-"), np.int64)
+        for cells in grid.columns.values()
+    ]
+    dashes = np.max(lengths, axis=0)
+    empty = empty[(dashes == 0) | (dashes >= _RULER)]
     rows = np.delete(np.arange(len(grid)), empty)
-    among_data = len(rows) and empty[0] < rows[-1]
-    return grid.take(rows).noting("skipped the empty rows among the data") if among_data else grid.take(rows)
+    if not len(rows) or not len(among_data := empty[empty < rows[-1]]):
+        return grid.take(rows)
+    return grid.take(rows).noting(f"skipped {counted(len(among_data), 'empty row')}, from row {grid.labels[empty[0]]}")
 
 
 def _refuse_second_header(grid: Grid) -> None:
@@ -217,10 +229,10 @@ def _refuse_second_header(grid: Grid) -> None:
         raise Error(f"{grid.origin}, row {grid.labels[rows[0]]} repeats the header; remove it")
 
 
-def _ends_in_totals(grid: Grid) -> bool:
+def _ends_in_totals(grid: Grid, values: Container[str]) -> bool:
     last = {name: (cells[-1:].cast(pa.string())[0].as_py() or "").strip() for name, cells in grid.columns.items()}
     filled = [name for name, cell in last.items() if cell and cell not in MISSING_VALUE]
-    if not filled or len(last) == 1:
+    if not filled or len(last) == 1 or last[filled[0]] in values:
         return False
     labelled = bool(_TOTAL.fullmatch(last[filled[0]]))
     amounts = filled[labelled:]

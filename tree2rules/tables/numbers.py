@@ -86,7 +86,8 @@ def _has_any(cells: Arrow, characters: bytes) -> bool:
 def _plain_numbers(cells: Arrow) -> tuple[Floats, bool] | None:
     """The numbers, if Arrow reads them all, and whether they were written as integers."""
     # Integers parse faster than floats, but Arrow would also take 0x10 for one.
-    integers = not _has_any(cells, b".eEnNxX")
+    # A cell that was nulled keeps its bytes, as the N of NA.
+    integers = not _has_any(cells.drop_null() if cells.null_count else cells, b".eEnNxX")
     numbers = _cast(cells, pa.int64()) if integers else None
     if numbers is None and (numbers := _cast(cells, pa.float64())) is None:
         return None

@@ -57,7 +57,7 @@ def read_table(
     tidy: bool = True,
 ) -> Table:
     """Read a path, "-" or a frame. With `tidy=False` no column is left out and no spelling of a frame is merged."""
-    grid = whole_grid(data, options, shortcuts=True)
+    grid = whole_grid(data, options, shortcuts=not as_names(categorical))
     if not len(grid) or not grid.columns:
         raise Error(f"{grid.origin} has no {'rows of data' if grid.columns else 'columns'}")
     ignored = _found(grid, ignore)
