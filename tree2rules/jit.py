@@ -19,7 +19,7 @@ from tree2rules.errors import Error
 # Interpreted steps that take about as long as importing numba and loading cached kernels.
 _STEPS_TO_REPAY = 120_000
 # Below this many steps, handing work to another thread costs more than it saves.
-_STEPS_TO_SHARE = 60_000
+_STEPS_TO_SHARE = 200_000
 # Kernels make no arrays, so they need no reference counting, which is slow to compile and to run.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 

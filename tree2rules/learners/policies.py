@@ -14,6 +14,8 @@ class Policy(NamedTuple):
     """Gain ratio picks the column, thresholds pay for their choice, and a row with a gap is shared out."""
     min_leaf: float
     min_gain: float = 0.0
+    best_only: bool = True
+    """Only the best column's split is wanted, so the search may pass over those that cannot win."""
 
 
 POLICIES = {

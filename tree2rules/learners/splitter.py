@@ -12,6 +12,7 @@ from tree2rules.learners.kernels.entries import Floats, Ints, Level
 from tree2rules.learners.policies import Policy
 
 _LONGEST_TABLE = 1 << 16
+_EVEN = 1.1
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,21 @@ class Splitter:
         return Candidates(np.empty((len(level.stats), n_features, search.N_FOUND)), sides)
 
     def search(self, level: Level, into: Candidates, lane: int = 0, lanes: int = 1) -> None:
-        """Find the best split of every column whose number is `lane` modulo `lanes`."""
+        """Find each column's best split. Lanes share out the nodes where they can do so evenly, or else the columns."""
+        found, ends = into.found, None
+        if lanes > 1:
+            ends = np.searchsorted(level.starts, np.linspace(0, level.starts[-1], lanes + 1))
+            if np.diff(level.starts[ends]).max() * lanes > _EVEN * level.starts[-1]:
+                ends = None
+        steps = int(level.starts[-1]) // lanes
+        if ends is not None:
+            first, stop = ends[lane : lane + 2]
+            level = level._replace(starts=level.starts[first : stop + 1], stats=level.stats[first:stop])
+            found = found[first:stop]
         for kernel, features in self._kernels:
-            mine = features[features % lanes == lane] if lanes > 1 else features
+            mine = features if lanes == 1 or ends is not None else features[lane::lanes].copy()
             if len(mine):
-                run = kernel.sized(len(mine) * int(level.starts[-1]))
-                run(level, mine, self.policy, self._scratch[lane], into.found, into.sides)
+                kernel.sized(len(features) * steps)(level, mine, self.policy, self._scratch[lane], found, into.sides)
 
     def choose(self, found: Floats, stats: Floats) -> Ints:
         """The splits of a level, with their FEATURE, FIRST child and COUNT of children."""

@@ -80,7 +80,9 @@ def _trees(problem: Problem, rng: np.random.Generator) -> list[Grown]:
     trees = []
     with jit.workers() as pool:
         lists = presorted(problem, pool)
-        splitter = _Perturbed(POLICIES["cart"], problem.n_categories, len(problem.classes), len(problem), pool)
+        splitter = _Perturbed(
+            POLICIES["cart"]._replace(best_only=False), problem.n_categories, len(problem.classes), len(problem), pool
+        )
         splitter.rng = rng
         for _ in range(_TREES):
             chosen = rng.permutation(len(problem)) < _ROWS_PER_TREE * len(problem)

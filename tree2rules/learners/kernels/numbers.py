@@ -26,22 +26,25 @@ def _search_means(level: Level, features: Ints, policy: Policy, work: Scratch, f
     """Thresholds by squared error. Gini on two classes is twice the squared error of the labels 0 and 1."""
     weights, sizes, targets = level.weights, level.sizes, level.targets
     regression = len(targets) > 0
-    for feature in features:
-        for node in range(len(level.stats)):
-            stats, entries = level.stats[node], level.lists[feature, level.starts[node] : level.starts[node + 1]]
-            total, scale = stats[WEIGHT], 1.0 if regression else 2.0
-            mean = stats[MEAN] if regression else stats[CLASSES + 1] / total
-            tie, most = tie_at(stats, regression) / (scale * total), stats[SIZE] - policy.min_leaf
-            known = count_known(entries)
-            best, last, gap_left = NO_SPLIT, 0, 0
+    scale = 1.0 if regression else 2.0
+    for node in range(len(level.stats)):
+        stats = level.stats[node]
+        total, most = stats[WEIGHT], stats[SIZE] - policy.min_leaf
+        mean = stats[MEAN] if regression else stats[CLASSES + 1] / total
+        tie = tie_at(stats, regression) / (scale * total)
+        # A column that cannot beat an earlier one loses anyway, so its cuts need not be noted.
+        bar = NO_SPLIT
+        for feature in features:
+            entries = level.lists[feature, level.starts[node] : level.starts[node + 1]]
+            known, best, last, gap_left = count_known(entries), NO_SPLIT, 0, 0
             for gaps_first in range(2 if 0 < known < len(entries) else 1):
                 excess = weight = size = 0.0
-                for entry in entries[known if gaps_first else len(entries) :]:
+                for index in range(known, len(entries) if gaps_first else 0):
+                    entry = entries[index]
                     y = targets[entry & SLOT] if regression else label_of(entry)
                     excess += amount(weights, entry) * (y - mean)
                     weight += amount(weights, entry)
                     size += amount(sizes, entry)
-                bar = best + tie if best >= 0.0 else NO_SPLIT
                 for index in range(min(known - gaps_first, len(entries) - 1)):
                     entry = entries[index]
                     y = targets[entry & SLOT] if regression else label_of(entry)
@@ -53,8 +56,9 @@ def _search_means(level: Level, features: Ints, policy: Policy, work: Scratch, f
                         if policy.min_leaf <= size <= most and spread > 0.0:
                             best, last, gap_left = excess * excess / spread, index, gaps_first
                             bar = best + tie
-            result = found[node, feature]
-            result[GAIN], result[LAST], result[GAP_LEFT] = scale * best, last, gap_left
+            found[node, feature, GAIN], found[node, feature, LAST] = scale * best, last
+            found[node, feature, GAP_LEFT] = gap_left
+            bar = bar if policy.best_only else NO_SPLIT
 
 
 def _search_classes(level: Level, features: Ints, policy: Policy, work: Scratch, found: Floats, _: Ints) -> None:
