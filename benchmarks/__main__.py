@@ -1,5 +1,6 @@
 """Runs the named benchmarks, or all of them."""
 
+import logging
 import sys
 from importlib import import_module
 
@@ -8,5 +9,6 @@ SECTIONS = ("accuracy", "fitting", "deciding", "processes", "rewriting", "readin
 sections, sys.argv[1:] = sys.argv[1:] or SECTIONS, []
 if not set(sections) <= set(SECTIONS):
     sys.exit(f"usage: python -m benchmarks [{' | '.join(SECTIONS)}]...")
+logging.getLogger("tree2rules").setLevel(logging.ERROR)
 for section in sections:
     import_module(f"benchmarks.{section}").main()

@@ -29,7 +29,7 @@ def seconds(read: Callable[[Path], object], path: Path) -> float:
     return time.perf_counter() - start
 
 
-def main(rows: int) -> None:
+def main(rows: int = 1_000_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "clean.csv"
         write_table(path, rows)

@@ -50,10 +50,14 @@ def helper(function: Function) -> Function:
 
 
 class Kernel:
-    """An entry point. `kernel.sized(steps)` gives the form that suits a job of about that many steps."""
+    """An entry point. `kernel.sized(steps)` gives the form that suits a job of about that many steps.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    Until it is compiled, `stand_in` runs in its place if there is one, and `steps` is then what that costs.
+    """
+
+    def __init__(self, function: Callable[..., Any], stand_in: Callable[..., Any] | None = None) -> None:
         self._function = function
+        self._stand_in = stand_in or function
         self._compiled: Callable[..., Any] | None = None
 
     def sized(self, steps: int) -> Callable[..., Any]:
@@ -68,7 +72,7 @@ class Kernel:
 
         # Compiled code passes through overflow and 0/0 silently too.
         with numpy.errstate(all="ignore"):
-            return self._function(*arguments)
+            return self._stand_in(*arguments)
 
     def _compile(self, *arguments: Any) -> Any:
         with _lock:

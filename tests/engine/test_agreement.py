@@ -7,11 +7,13 @@ import pytest
 
 import tree2rules as t2r
 from tests.support.random_rules import every_record, rule_base
-from tree2rules.engine import reference
+from tree2rules.engine import reference, walker
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_engine_batch_and_python_agree_with_the_reference(seed):
+def test_engine_batch_and_python_agree_with_the_reference(seed, monkeypatch):
+    form = walker._WALK._interpret if seed % 4 < 2 else walker._WALK._compile
+    monkeypatch.setattr(walker._WALK, "sized", lambda steps: form)
     rules = rule_base(seed, awkward=seed % 2)
     records = every_record(rules)
     expected = []

@@ -41,9 +41,12 @@ def switch(flag: str, help: str) -> Decorator:
 
 def _cap_threads(context: click.Context, parameter: click.Parameter, count: int | None) -> None:
     if count is not None:
+        import pyarrow
+
         from tree2rules.jit import set_threads
 
         set_threads(count)
+        pyarrow.set_cpu_count(count)
 
 
 RULE_FILES = click.argument("files", nargs=-1, required=True, metavar="RULES...")

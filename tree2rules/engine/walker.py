@@ -13,6 +13,7 @@ from tree2rules.tables.columns import Column
 
 # Rows that walk together. Their steps do not wait on each other, and their values stay in the nearest cache.
 _LANE = 128
+_LARGE_TABLE = 250_000
 _CELLS_PER_BLOCK = 400_000
 _MISSING_CODE, _OTHER_CODE = 0, 1
 
@@ -50,7 +51,34 @@ def _walk(
             count = remaining
 
 
-_WALK = Kernel(_walk)
+def _walk_together(
+    block: NDArray[np.float64],
+    n_rows: int,
+    nodes: NDArray[np.int32],
+    thresholds: NDArray[np.float64],
+    passes: NDArray[np.uint8],
+    root: int,
+    at: NDArray[np.int32],
+    _: NDArray[np.uint32],
+) -> None:
+    """`_walk` with all rows in one lane. It is slower, but finishes a million rows before numba has loaded."""
+    columns, tables, following = (
+        nodes[:, 0] * np.intp(block.shape[1]),
+        nodes[:, 1].copy(),
+        nodes.astype(np.intp).ravel(),
+    )
+    rows, node = np.arange(n_rows), np.full(n_rows, root)
+    while len(rows):
+        x = block.take(columns[node] + rows)
+        way = (x > thresholds[node]) + 2 * np.isnan(x)
+        if len(passes) and (listed := np.flatnonzero(tables[node] >= 0)).size:
+            way[listed] = passes[tables[node[listed]] + x[listed].astype(np.intp)]
+        at[rows] = node = following[5 * node + 2 + way]
+        if node.min() < 0:
+            rows, node = rows[node >= 0], node[node >= 0]
+
+
+_WALK = Kernel(_walk, _walk_together)
 
 
 class Walker:
@@ -147,7 +175,8 @@ class Walker:
         stop: int,
         ends: NDArray[np.int32],
     ) -> None:
-        walk = _WALK.sized((stop - start) * len(self._nodes).bit_length() // 2)
+        # One large table is worth loading numba for. The many small batches of a stream are only once they add up.
+        walk = _WALK.sized((stop - start) // (1 if len(ends) > _LARGE_TABLE else 20) + 10)
         # An odd width keeps the columns from falling on the same cache lines.
         width = min(stop - start, max(_CELLS_PER_BLOCK // len(sources), 4096)) | 9
         block, active = np.empty((len(sources), width)), np.empty(_LANE, np.uint32)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tree2rules.errors import Error
+from tree2rules.jit import workers
 from tree2rules.model.rules import Input
 from tree2rules.model.values import Kind, Value
 from tree2rules.tables.arrays import Mask, encode
@@ -89,7 +91,10 @@ def _batches(
             kept = list(first) if keep == "all" else [grid.find(name) for name in as_names(keep)]
         if keep == "all" and (late := [name for name in grid.columns if name not in first]):
             raise Error(f"{grid.origin}: the key {late[0]!r} first appears too late for --keep all; name the columns")
-        columns = {binder.declared.name: binder.read(grid) for binder in binders}
+        with workers() as pool:
+            cells = 0 if grid.notation is None else len(grid) * len(binders)
+            read = pool.map(methodcaller("read", grid), binders, cells)
+        columns = {binder.declared.name: column for binder, column in zip(binders, read, strict=True)}
         notes = [note for note in (*grid.notes, *(n for binder in binders for n in binder.notes)) if note not in told]
         told.update(notes)
         copies = pa.table({name: given_arrow(grid.columns[name]) for name in kept})

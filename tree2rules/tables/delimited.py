@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tree2rules.errors import Error
+from tree2rules.jit import thread_count
 from tree2rules.tables.grid import Grid, counted, quoted
 from tree2rules.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_width
 from tree2rules.tables.options import ReadOptions
@@ -138,11 +139,12 @@ def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid,
 
 def _read(data: Any, layout: Layout, has_quotes: bool, on_ragged: Any = None) -> Any:
     # Arrow numbers its rows only on one thread, and takes no row longer than its block.
-    careful = {} if on_ragged is None else {"use_threads": False, "block_size": min(len(data) + 1, 1 << 30)}
+    careful = {} if on_ragged is None else {"block_size": min(len(data) + 1, 1 << 30)}
+    threaded = on_ragged is None and thread_count() > 1
     types = dict.fromkeys(layout.names, pa.string()) | dict(layout.shortcuts)
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(column_names=layout.names, **careful),
+        pyarrow.csv.ReadOptions(column_names=layout.names, use_threads=threaded, **careful),
         pyarrow.csv.ParseOptions(
             delimiter=layout.notation.separator,
             newlines_in_values=has_quotes,

@@ -1,7 +1,6 @@
 """A file or a frame as a table to learn from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tree2rules.errors import Error
+from tree2rules.jit import workers
 from tree2rules.model.values import Kind, kind_of
 from tree2rules.tables.arrays import Floats
 from tree2rules.tables.coding import EXACT_INTEGERS, as_categories, as_floats, gaps, without
@@ -112,10 +112,8 @@ def _target_name(grid: Grid, names: Sequence[str], target: str | None) -> str:
 
 
 def _each(grid: Grid, names: Sequence[str], read: Callable[[str], Noted | _LeftOut]) -> list[Noted | _LeftOut]:
-    if grid.notation is None or len(grid) < _LARGE_ROWS:
-        return [read(name) for name in names]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(read, names))
+    with workers() as pool:
+        return pool.map(read, names, 0 if grid.notation is None else len(grid) * len(names))
 
 
 def _read(grid: Grid, name: str, choices: _Choices) -> Noted:
