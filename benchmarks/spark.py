@@ -106,7 +106,7 @@ def compare(spark: Any, folder: Path, options: argparse.Namespace) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("rows", 5_000_000), ("depth", 8), ("bins", 32), ("repeats", 1)):
+    for name, default in (("rows", 5_000_000), ("depth", 8), ("bins", 32), ("repeats", 2)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args(arguments or [])
     print(f"{options.rows:,} rows, {len(FEATURES)} columns, depth {options.depth}, {options.bins} bins", flush=True)

@@ -64,6 +64,7 @@ class Blocks:
 
     def __init__(self, parcels: Any, n_parts: int, origin: Blocks | None = None) -> None:
         self._parcels, self._n_parts, self._origin = parcels.persist(), n_parts, origin
+        self._gathered = self._parcels
         weakref.finalize(self, _release, self._parcels).atexit = False
 
     @classmethod
@@ -94,7 +95,13 @@ class Blocks:
                         job.add(block, totals)
             return found
 
-        return summarised(self._parcels, self._n_parts, work, _merged)
+        found = summarised(self._gathered, self._n_parts, work, _merged)
+        # Starting a task costs about as much as counting a million rows, so once the cache is full each core gets one.
+        context = getattr(self._parcels.sparkSession, "_sc", None)
+        cores = self._n_parts if context is None else context.defaultParallelism
+        if self._gathered is self._parcels and cores < self._n_parts:
+            self._gathered, self._n_parts = self._parcels.coalesce(cores), cores
+        return found
 
     def total(self, job: Job) -> Totals:
         return self.run([job])[0]
