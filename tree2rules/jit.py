@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from tree2rules.errors import Error
 
 # Interpreted steps that take about as long as importing numba and loading cached kernels.
-_STEPS_TO_REPAY = 120_000
+_STEPS_TO_REPAY = 500_000
 # Below this many steps, handing work to another thread costs more than it saves.
 _STEPS_TO_SHARE = 200_000
 # Kernels make no arrays, so they need no reference counting, which is slow to compile and to run.
@@ -84,7 +84,8 @@ class Kernel:
 def expect(steps: int) -> None:
     """Announce a whole job, so that a large one does not start slowly and switch halfway."""
     global _interpreted_steps
-    if steps >= _STEPS_TO_REPAY:
+    # An estimate made in advance tends to be low.
+    if 5 * steps >= 3 * _STEPS_TO_REPAY:
         _interpreted_steps = _STEPS_TO_REPAY
 
 

@@ -28,7 +28,7 @@ def table():
 def test_class_figures_match_scikit_learn(table):
     rules = t2r.parse(GRADES)
     overall, predicted = rules.evaluate(table).overall, rules.predict(table)
-    precision, recall, _, rows = metrics.precision_recall_fscore_support(table.y, predicted)
+    precision, recall, _, rows = metrics.precision_recall_fscore_support(table.y, predicted, average=None)
     assert [(c.precision, c.recall, c.rows) for c in overall.classes] == list(zip(precision, recall, rows, strict=True))
     assert [list(row[:-1]) for row in overall.confusion] == metrics.confusion_matrix(table.y, predicted).tolist()
     assert overall.baseline_error_rate == pytest.approx(1 - table.y.value_counts(normalize=True).max())

@@ -57,7 +57,7 @@ def test_predict_names_the_final_facts_if_there_are_several():
         (
             "x <= 2024-03-01",
             [date(2024, 3, 1), datetime(2024, 3, 1, 23, 59), pd.Timestamp("2024-03-01 23:00", tz="America/Denver")],
-            [np.datetime64("2024-03-02T00:00:00.000000000"), np.datetime64("NaT"), pd.NaT],
+            [np.datetime64("2024-03-02T00:00:00.000000000"), np.datetime64("NaT", "s"), pd.NaT],
         ),
         ("x IS MISSING", [None, "", np.nan], [0, False, "a", date(2024, 1, 1)]),
         ("x <= 9007199254740992", [2**53 + 1], [2**53 + 2]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -120,9 +121,10 @@ def grow(data: Any, target: str | None = None, **options: Any) -> DecisionTree:
         refuse_unknown(options, SparkOptions, GrowOptions, ReadOptions)
         chosen = picked(SparkOptions, options), picked(GrowOptions, options), picked(ReadOptions, options)
         return DecisionTree(learned_on_spark(data, target, *chosen))
-    # The tree reads its rows again later. While this view lives, pandas copies them before the caller changes any.
-    held = data.copy(deep=False) if type(data).__module__.startswith("pandas") else None
-    return _told(Job.of(data, target, options)).grow(held=held)
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+        # The tree reads its rows again later. While it holds a view, pandas 3 copies them before anyone changes them.
+        data = data.copy(deep=pandas.__version__.startswith("2."))
+    return _told(Job.of(data, target, options)).grow(held=data)
 
 
 def learn(

@@ -13,7 +13,8 @@ from tree2rules.tables.columns import Column
 
 # Rows that walk together. Their steps do not wait on each other, and their values stay in the nearest cache.
 _LANE = 128
-_LARGE_TABLE = 250_000
+# The stand-in walks this many rows in the time of one interpreted step.
+_ROWS_PER_STEP = 10
 _CELLS_PER_BLOCK = 400_000
 _MISSING_CODE, _OTHER_CODE = 0, 1
 
@@ -175,8 +176,7 @@ class Walker:
         stop: int,
         ends: NDArray[np.int32],
     ) -> None:
-        # One large table is worth loading numba for. The many small batches of a stream are only once they add up.
-        walk = _WALK.sized((stop - start) // (1 if len(ends) > _LARGE_TABLE else 20) + 10)
+        walk = _WALK.sized((stop - start) // _ROWS_PER_STEP + 20)
         # An odd width keeps the columns from falling on the same cache lines.
         width = min(stop - start, max(_CELLS_PER_BLOCK // len(sources), 4096)) | 9
         block, active = np.empty((len(sources), width)), np.empty(_LANE, np.uint32)
