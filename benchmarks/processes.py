@@ -85,6 +85,8 @@ def main():
         compare("the same, compiling its kernels", folder, learn, None, "10 s", cold=True, rounds=1)
         compare("learn with the defaults, compiling", folder, [*_COMMAND, "learn", "medium.csv"], None, "", True, 1)
         compare("learn with the defaults", folder, [*_COMMAND, "learn", "medium.csv"], rounds=2)
+        compact = [*_COMMAND, "learn", "small.csv", "--simplify", "compact"]
+        compare("compact, 150 rows, compiling", folder, compact, None, "10 s", cold=True, rounds=1)
         run = [*_COMMAND, "run", "m.rules", "large.csv", "-o", "ours.csv"]
         compare("run, CSV to CSV, 1,000,000 x 20", folder, run, [*python, _PEER_RUN], "2x", rounds=3)
         header, _, rows = (folder / "large.csv").read_bytes().partition(b"\n")

@@ -61,10 +61,9 @@ class Kernel:
         self._compiled: Callable[..., Any] | None = None
 
     def sized(self, steps: int) -> Callable[..., Any]:
-        global _interpreted_steps
         if self._compiled is not None:
             return self._compiled
-        _interpreted_steps += steps
+        charge(steps)
         return self._interpret if _interpreted_steps < _STEPS_TO_REPAY else self._compile
 
     def _interpret(self, *arguments: Any) -> Any:
@@ -79,6 +78,12 @@ class Kernel:
             if self._compiled is None:
                 self._compiled = _compiled(self._function, arguments)
         return self._compiled(*arguments)
+
+
+def charge(steps: int) -> None:
+    """Count work toward loading numba."""
+    global _interpreted_steps
+    _interpreted_steps += steps
 
 
 def expect(steps: int) -> None:

@@ -111,13 +111,13 @@ class Rules:
         return BatchEngine(self.plans)
 
     def _bound(self, data: Any, reading: Mapping[str, Any], keep: Any = ()) -> Batch:
-        from tree2rules.jit import expect
+        from tree2rules.jit import charge
         from tree2rules.tables.binding import bind
 
         rows = bind(data, self.model.needed, read_options(reading), keep=() if keep is None else keep)
         tell(rows.notes)
-        # A program that scores one large table is likely to score more.
-        expect(10 * rows.rows)
+        # A program that scores one large table, or many small ones, is likely to score more.
+        charge(16 * rows.rows + 2_000)
         return rows
 
     def predict(self, data: Any, fact: str | None = None, **reading: Any) -> pd.Series[Any]:

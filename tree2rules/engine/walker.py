@@ -13,8 +13,6 @@ from tree2rules.tables.columns import Column
 
 # Rows that walk together. Their steps do not wait on each other, and their values stay in the nearest cache.
 _LANE = 128
-# The stand-in walks this many rows in the time of one interpreted step.
-_ROWS_PER_STEP = 10
 _CELLS_PER_BLOCK = 400_000
 _MISSING_CODE, _OTHER_CODE = 0, 1
 
@@ -176,7 +174,8 @@ class Walker:
         stop: int,
         ends: NDArray[np.int32],
     ) -> None:
-        walk = _WALK.sized((stop - start) // _ROWS_PER_STEP + 20)
+        # The stand-in keeps up with reading a file, so a stream never pays for numba in time or in memory.
+        walk = _WALK.sized(0)
         # An odd width keeps the columns from falling on the same cache lines.
         width = min(stop - start, max(_CELLS_PER_BLOCK // len(sources), 4096)) | 9
         block, active = np.empty((len(sources), width)), np.empty(_LANE, np.uint32)
