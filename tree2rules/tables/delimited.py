@@ -121,7 +121,7 @@ def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid,
         block, start = _BLANKS.sub(lambda found: found[1] or (b" " if found[2] else b""), block[start:]), 0
     if start == len(block):
         return layout.grid([pa.chunked_array([], pa.string())] * len(layout.names), range(0)), 0
-    data = pa.py_buffer(block)[start:]
+    data = _owned_by_arrow(memoryview(block)[start:])
     try:
         table = _read(data, layout, block.find(b'"', start) >= 0)
         spanned = table.num_rows
@@ -135,6 +135,13 @@ def _parse(block: bytes, start: int, layout: Layout, number: int) -> tuple[Grid,
     grid = layout.grid(table.columns, labels)
     _check_last_quote(grid, block)
     return grid, spanned
+
+
+def _owned_by_arrow(data: memoryview) -> Any:
+    """A copy, since an Arrow thread that lets go of Python's memory while Python exits aborts the process."""
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
+    return copy
 
 
 def _read(data: Any, layout: Layout, has_quotes: bool, on_ragged: Any = None) -> Any:
