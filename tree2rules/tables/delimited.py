@@ -15,7 +15,8 @@ import pyarrow.csv
 
 from tree2rules.errors import Error
 from tree2rules.jit import thread_count
-from tree2rules.tables.grid import Grid, counted, quoted
+from tree2rules.model.prose import counted
+from tree2rules.tables.grid import Grid, quoted
 from tree2rules.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_width
 from tree2rules.tables.options import ReadOptions
 

@@ -109,7 +109,3 @@ def quoted(value: object) -> str:
 def listed(items: Sequence[str]) -> str:
     more = len(items) - _LISTED
     return ", ".join(items) if more <= 1 else f"{', '.join(items[:_LISTED])} and {more:,} more"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

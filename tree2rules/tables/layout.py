@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tree2rules.errors import Error
+from tree2rules.model.prose import counted
 from tree2rules.tables.arrays import Arrow, indexes, mask, strings, to_numpy
-from tree2rules.tables.grid import Grid, Notation, check_names, counted, quoted, tidy_text
+from tree2rules.tables.grid import Grid, Notation, check_names, quoted, tidy_text
 from tree2rules.tables.numbers import NumberReader, are_numbers, decimal_mark
 from tree2rules.tables.options import DEFAULTS, ReadOptions
 from tree2rules.tables.words import MISSING_VALUE, words_of

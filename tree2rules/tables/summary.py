@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
+from tree2rules.model.prose import counted
 from tree2rules.model.values import Kind
 from tree2rules.tables.coding import gaps
 from tree2rules.tables.columns import Column, Table
-from tree2rules.tables.grid import counted, listed
+from tree2rules.tables.grid import listed
 
 _FLAGS = {"numbers": "--categorical makes them categories", "categories": "--ignore leaves one out"}
 _TELLING_ROWS = 30

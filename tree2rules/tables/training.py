@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from tree2rules.errors import Error
 from tree2rules.jit import workers
+from tree2rules.model.prose import counted
 from tree2rules.model.values import Kind, kind_of
 from tree2rules.tables.arrays import Floats
 from tree2rules.tables.coding import EXACT_INTEGERS, as_categories, as_floats, gaps, without
 from tree2rules.tables.columns import Column, Table
 from tree2rules.tables.files import whole_grid
 from tree2rules.tables.frames import given_column, require_kind
-from tree2rules.tables.grid import Grid, counted, listed
+from tree2rules.tables.grid import Grid, listed
 from tree2rules.tables.identifiers import is_empty, why_useless
 from tree2rules.tables.inference import Noted, check_frame_text, infer
 from tree2rules.tables.options import DEFAULTS, ReadOptions, as_names
