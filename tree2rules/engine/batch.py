@@ -68,10 +68,13 @@ class BatchEngine:
                 columns[fact] = as_column(decision, outcomes[fact])
         return outcomes
 
-    def assumed(self, inputs: Mapping[str, Column], n_rows: int) -> Iterator[tuple[Column, NDArray[np.bool_]]]:
-        """Each column that can mark rows as assumed, with the rows that it marks."""
+    def assumed(
+        self, inputs: Mapping[str, Column], n_rows: int, outcomes: Mapping[str, NDArray[np.int32]] | None = None
+    ) -> Iterator[tuple[Column, NDArray[np.bool_]]]:
+        """Each column that can mark rows as assumed, with the rows that it marks. Pass `outcomes` if they are known."""
         decisions, marks = self.rules.decisions, self.rules.assumptions
-        outcomes = {} if marks.keys().isdisjoint(decisions) else self.outcomes(inputs, n_rows)
+        if outcomes is None:
+            outcomes = {} if marks.keys().isdisjoint(decisions) else self.outcomes(inputs, n_rows)
         for name, values in marks.items():
             column = as_column(decisions[name], outcomes[name]) if name in decisions else inputs[name]
             yield column, rows_in(column, values)
@@ -79,15 +82,15 @@ class BatchEngine:
     def results(self, inputs: Mapping[str, Column], n_rows: int, with_probabilities: bool = False) -> dict[str, Coded]:
         """The table of results: each fact, its rule, any probabilities, and the mark for assumed inputs."""
         names = result_columns(self.rules, probabilities=with_probabilities)
-        columns = []
-        for fact, codes in self.outcomes(inputs, n_rows).items():
+        outcomes, columns = self.outcomes(inputs, n_rows), []
+        for fact, codes in outcomes.items():
             decision = self.rules.decisions[fact]
             columns.append(Coded(codes, [outcome.value for outcome in decision.outcomes]))
             columns.append(Coded(codes, [outcome.name for outcome in decision.outcomes]))
             for shares in probabilities(decision)[:-1].T.tolist() if with_probabilities else ():
                 columns.append(Coded(codes, [None if share != share else share for share in shares]))
         marked = np.zeros(n_rows, dtype=bool)
-        for _, rows in self.assumed(inputs, n_rows):
+        for _, rows in self.assumed(inputs, n_rows, outcomes):
             marked |= rows
         return dict(zip(names, [*columns, Coded(marked.view(np.int8), [False, True])], strict=True))
 
