@@ -22,11 +22,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tree2rules as t2r
 from tests.support import servers
+from tree2rules.databases import Database, connect
+from tree2rules.databases.address import Address, parse_address
 from tree2rules.model.spelling import spell
 from tree2rules.model.values import Kind
 from tree2rules.printing.prose import aligned
-from tree2rules.verify.runners.address import Address, parse_address
-from tree2rules.verify.runners.databases import Database, connect
 
 NAMES = [f"x{at}" for at in range(20)]
 LEAVES = (50, 1000)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
+_LONGEST_MESSAGE = 300
+
 
 class Error(ValueError):
     """Bad input or usage. The message names the place and the cause."""
@@ -49,6 +51,13 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A suggestion to end a message with, or nothing."""
     match = closest(word, choices)
     return "" if match is None else f"; did you mean {match!r}?"
+
+
+def first_line(error: object) -> str:
+    """Of another program's error. Engines quote the whole statement after their message."""
+    lines = str(error).strip().splitlines()
+    line = lines[0] if lines else type(error).__name__
+    return line if len(line) <= _LONGEST_MESSAGE else f"{line[:_LONGEST_MESSAGE]}..."
 
 
 def require_choice(option: str, value: object, choices: Iterable[str]) -> None:

@@ -5,10 +5,10 @@ import math
 import pytest
 
 from tests.support.random_rules import every_record
+from tree2rules.databases import connect
+from tree2rules.databases.address import Address, parse_address
 from tree2rules.verify.comparison import ResultComparison
-from tree2rules.verify.runners.address import Address, parse_address
 from tree2rules.verify.runners.clips import ClipsRunner
-from tree2rules.verify.runners.databases import connect
 from tree2rules.verify.runners.scripts import JavaScriptRunner, PythonRunner
 from tree2rules.verify.runners.sql import SqlRunner
 

@@ -11,8 +11,8 @@ import tree2rules as t2r
 from tests.support import servers
 from tests.support.needs import need
 from tests.targets.engines import on
-from tree2rules.verify.runners.address import parse_address
-from tree2rules.verify.runners.databases import connect
+from tree2rules.databases import connect
+from tree2rules.databases.address import parse_address
 
 RULES = t2r.parse("IF x > 1 THEN y = 1")
 SERVER_NAME = "localhost"

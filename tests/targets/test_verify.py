@@ -11,8 +11,8 @@ import pytest
 
 import tree2rules as t2r
 from tests.targets.engines import DATABASES, QUICK, on
-from tree2rules.verify.runners.address import parse_address
-from tree2rules.verify.runners.databases import DatabaseError
+from tree2rules.databases import DatabaseError
+from tree2rules.databases.address import parse_address
 
 TEXT = """
 INPUT age: number

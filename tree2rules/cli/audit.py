@@ -7,6 +7,7 @@ import click
 
 from tree2rules.api.options import EvaluateKeywords
 from tree2rules.cli import flags, own_files
+from tree2rules.cli.data import data_of, database_flags, rules_and_data
 from tree2rules.cli.keyword_flags import directions, flags_for
 from tree2rules.cli.terminal import destination, emit, emit_result, note
 
@@ -55,6 +56,7 @@ def _is_claim(text: str) -> bool:
 )
 @flags.FORCE
 @_BUDGET
+@database_flags
 @flags.READING
 @flags.JSON
 def diff(
@@ -63,12 +65,13 @@ def diff(
     """Compare what two rule files decide. With data, give the swap set: old against new decisions."""
     from tree2rules.api.rules import load
 
+    rows, data_file = data_of(data, options)
     if rows_file is not None:
-        if data is None:
+        if rows is None:
             raise click.UsageError("--rows writes the rows that change, so it needs DATA")
-        flags.check_output(rows_file, [old, new, data], "CSV")
+        flags.check_output(rows_file, [old, new, data_file], "CSV")
         own_files.require_replaceable(rows_file, own_files.holds_changed_rows, force)
-    difference = load(old).diff(load(new), data, keep=() if rows_file is None else "all", **options)
+    difference = load(old).diff(load(new), rows, keep=() if rows_file is None else "all", **options)
     if rows_file is not None and difference.changed is not None:
         _write_changed_rows(difference.changed, rows_file)
     emit_result(difference, as_json)
@@ -113,29 +116,31 @@ def simplify(
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="RULES... DATA")
+@database_flags
 @flags_for(EvaluateKeywords)
 @flags.JSON
 def evaluate(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Measure the rules on a table that has the answers, overall and rule by rule."""
     from tree2rules.api.rules import load
 
-    rule_files, data = flags.rules_and_data(files, required=True)
-    emit_result(load(*rule_files).evaluate(data, **options), as_json)
+    rule_files, data = rules_and_data(files, options, required=True)
+    emit_result(load(*rule_files).evaluate(data.rows, **options), as_json)
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="RULES... [DATA]")
 @flags.OUTPUT
 @flags.FORCE
+@database_flags
 @flags_for(EvaluateKeywords, leave_out=["by", "weight"])
 def report(files: tuple[str, ...], output: str | None, force: bool | None, **options: Any) -> None:
     """Write one offline HTML page for a reviewer to sign off."""
     from tree2rules.api.rules import load
 
-    rule_files, data = flags.rules_and_data(files)
-    flags.check_output(output, files, "HTML")
+    rule_files, data = rules_and_data(files, options)
+    flags.check_output(output, [*rule_files, data.file], "HTML")
     own_files.require_replaceable(output, own_files.is_generated, force)
-    emit(load(*rule_files).report(data, **options), output)
+    emit(load(*rule_files).report(data.rows, **options), output)
 
 
 COMMANDS = (check, diff, simplify, evaluate, report)

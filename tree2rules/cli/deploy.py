@@ -7,6 +7,7 @@ import click
 
 from tree2rules.api.options import CompileKeywords
 from tree2rules.cli import flags, own_files
+from tree2rules.cli.data import database_flags, rules_and_data
 from tree2rules.cli.keyword_flags import flags_for
 from tree2rules.cli.terminal import destination, emit, note, progress
 from tree2rules.codegen.targets import TARGETS, target_for
@@ -58,6 +59,7 @@ def compile_(files: tuple[str, ...], target: Any, output: str | None, force: boo
 @flags.listed("--keep", "Columns to copy through, or all.")
 @flags_for(CompileKeywords, only=["probabilities", "because"])
 @click.option("--raw", is_flag=True, help="Write text as it is, even if a spreadsheet would run it as a formula.")
+@database_flags
 @flags.READING
 @flags.THREADS
 def run(
@@ -80,8 +82,8 @@ def run(
     from tree2rules.tables.expected import Expected
     from tree2rules.tables.grid import listed
 
-    rule_files, data = flags.rules_and_data(files, required=True)
-    flags.check_output(output, files, "CSV")
+    rule_files, data = rules_and_data(files, reading, required=True)
+    flags.check_output(output, [*rule_files, data.file], "CSV")
     suffix = Path(output or "").suffix.lower()
     if suffix in _NOT_CSV:
         raise Error(f"run writes CSV, so {output} would not be what its name says; end it in .csv or .tsv")
@@ -93,7 +95,7 @@ def run(
     notes: list[str] = []
     with destination(output) as file, progress("deciding") as advance:
         batches = stream(
-            data,
+            data.rows,
             rules.model.needed,
             keep="all" if keep == ("all",) else keep or (),
             options=read_options(reading),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from operator import and_, or_
+from typing import Any
 
 Value = str | int | float | bool | date
 
@@ -49,6 +50,16 @@ def value_at(place: float, kind: Kind) -> Value:
     if kind is Kind.DATE:
         return date.fromordinal(int(place))
     return int(place) if abs(place) < 1e15 and place == int(place) else place
+
+
+def has_nul(value: Value) -> bool:
+    """Whether it is text that an engine with C strings would cut short."""
+    return isinstance(value, str) and "\0" in value
+
+
+def day_as_text(value: object) -> Any:
+    """Engines without a type for dates take them as text. Other values stay as they are."""
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def before(place: float, kind: Kind) -> float:

@@ -12,7 +12,7 @@ from tree2rules.model.declarations import Input
 from tree2rules.option_names import option
 from tree2rules.tables.columns import Column
 from tree2rules.tables.expected import NOTHING, Expected
-from tree2rules.tables.formats.files import Progress, file_grids, is_path, whole_grid
+from tree2rules.tables.formats.files import Progress, file_grids, is_frame, whole_grid
 from tree2rules.tables.formats.frames import frame_grid, given_arrow
 from tree2rules.tables.grid import Grid
 from tree2rules.tables.input_reader import InputReader, stored_column
@@ -55,7 +55,7 @@ def bind(
     """All of a file or a frame at once."""
     expected = expected.with_inputs(inputs)
     grid = whole_grid(data, options, expected=expected)
-    return next(_batches([grid], inputs, keep, options, expected, is_path(data)))
+    return next(_batches([grid], inputs, keep, options, expected, not is_frame(data)))
 
 
 def stream(
@@ -69,8 +69,8 @@ def stream(
 ) -> Iterator[Batch]:
     """At least one batch, in bounded memory. `keep` may be "all". `progress` is told the fraction read, if known."""
     expected = expected.with_inputs(inputs)
-    grids = file_grids(data, options, progress, expected) if is_path(data) else [frame_grid(data)]
-    return _batches(grids, inputs, keep, options, expected, is_path(data))
+    grids = [frame_grid(data)] if is_frame(data) else file_grids(data, options, progress, expected)
+    return _batches(grids, inputs, keep, options, expected, not is_frame(data))
 
 
 def _batches(

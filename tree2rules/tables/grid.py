@@ -30,6 +30,8 @@ class Notation:
 
     separator: str | None = None
     decimal: str | None = None
+    has_bits: bool = False
+    """Whether a boolean may be stored as 0 or 1, as in SQLite and MySQL."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from tree2rules.tables.grid import Grid, Notation
 from tree2rules.tables.options import ReadOptions
 from tree2rules.tables.parsing.dates import DateReader
 from tree2rules.tables.parsing.numbers import NumberReader
-from tree2rules.tables.parsing.words import MISSING_TEXT, Words, booleans, notation_option, words_of
+from tree2rules.tables.parsing.words import MISSING_TEXT, Words, booleans, notation_option, text_cells, words_of
 from tree2rules.tables.tidying.spellings import Respeller, respelling_note
 
 _EXPECTED = "which the rules expect"
@@ -92,7 +92,7 @@ class InputReader:
         elif self.declared.kind is Kind.BOOLEAN:
             column = self._booleans(grid)
         else:
-            codes, cells = encode(grid.columns[self.column_name])
+            codes, cells = encode(text_cells(grid, self.column_name))
             missing = MISSING_TEXT if self._missing is None else self._missing
             column = self._texts(codes, cells.to_pylist(), missing)
         return replace(column, name=self.declared.name)
@@ -144,7 +144,7 @@ class InputReader:
 
     def _booleans(self, grid: Grid) -> Column:
         words = self._words(grid)
-        truths = booleans(words)
+        truths = booleans(words, grid.notation is not None and grid.notation.has_bits)
         unread = words.filled & np.array([truth is None for truth in truths], np.bool_)
         self._refuse(words, unread)
         return coded(self.column_name, Kind.BOOLEAN, words.codes, truths)

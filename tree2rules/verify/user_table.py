@@ -9,13 +9,13 @@ from typing import Any
 
 from tree2rules.codegen.sql_facts import TYPE_NAMES
 from tree2rules.codegen.sql_tables import table_name
+from tree2rules.databases import Database, DatabaseError
 from tree2rules.engine.reference import given_value
 from tree2rules.errors import Error, did_you_mean
 from tree2rules.model.declarations import Input
 from tree2rules.model.values import Kind
 from tree2rules.option_names import option_name
 from tree2rules.printing.prose import counted
-from tree2rules.verify.runners.databases import Database, DatabaseError
 from tree2rules.verify.runners.runner import Record
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)

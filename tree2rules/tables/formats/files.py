@@ -30,6 +30,7 @@ from tree2rules.tables.formats.delimited import delimited_grids
 from tree2rules.tables.formats.encodings import detected_encoding
 from tree2rules.tables.formats.frames import arrow_grid, frame_grid
 from tree2rules.tables.formats.json_lines import record_grids
+from tree2rules.tables.formats.sources import Source
 from tree2rules.tables.formats.workbooks import workbook_grids
 from tree2rules.tables.grid import Grid
 from tree2rules.tables.options import ReadOptions
@@ -72,9 +73,17 @@ def is_path(data: object) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def is_frame(data: object) -> bool:
+    """Whether it is a table in memory, whose text is taken exactly as it is."""
+    return not is_path(data) and not isinstance(data, Source)
+
+
 def whole_grid(data: Any, options: ReadOptions, shortcuts: bool = False, expected: Expected | None = None) -> Grid:
     """All of a file or a frame. For speed, `shortcuts` lets some of a file's columns come in other types than text."""
-    if not is_path(data):
+    if isinstance(data, Source):
+        (grid,) = data.grids(whole=True, expected=expected)
+        return grid
+    if is_frame(data):
         return frame_grid(data)
     shortcuts = shortcuts and options.decimal is None and options.date_format is None
     (grid,) = _opened(_Request(data, options, expected, whole=True, shortcuts=shortcuts))
@@ -84,7 +93,9 @@ def whole_grid(data: Any, options: ReadOptions, shortcuts: bool = False, expecte
 def file_grids(
     path: Any, options: ReadOptions, progress: Progress | None = None, expected: Expected | None = None
 ) -> Iterator[Grid]:
-    """A file's rows in runs of bounded size. There is always at least one."""
+    """The rows of a file or a source, in runs of bounded size. There is always at least one."""
+    if isinstance(path, Source):
+        return path.grids(whole=False, expected=expected)
     return _opened(_Request(path, options, expected), progress)
 
 

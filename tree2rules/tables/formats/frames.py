@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tree2rules.errors import Error
+from tree2rules.errors import Error, first_line
 from tree2rules.model.reading import label_as_text
 from tree2rules.model.values import EXACT_INTEGERS, Kind, Value, kind_of
 from tree2rules.tables.arrays import Arrow, Codes, encode, to_numpy
@@ -40,9 +40,19 @@ def frame_grid(frame: Any) -> Grid:
         names = [str(name) for name in frame.columns]
         check_names(_ORIGIN, names)
         return Grid(_ORIGIN, {str(name): series for name, series in frame.items()}, frame.index)
-    if not hasattr(frame, "__arrow_c_stream__") or not hasattr(frame, "schema"):
-        raise Error(f"the data must be a path or a pandas, Polars or Arrow table, not {type(frame).__name__}")
-    table = pa.table(frame)
+    wanted = "a path, a pandas or Polars frame, or a table that offers an Arrow stream"
+    not_a_table = Error(f"the data must be {wanted}, not {type(frame).__name__}")
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise not_a_table
+    try:
+        stream = pa.RecordBatchReader.from_stream(frame)
+    except pa.ArrowException:
+        # A single column offers a stream too.
+        raise not_a_table from None
+    try:
+        table = stream.read_all()
+    except (pa.ArrowException, OSError) as error:
+        raise Error(f"cannot read {_ORIGIN}: {first_line(error)}") from None
     return arrow_grid(_ORIGIN, table, range(table.num_rows))
 
 

@@ -25,6 +25,7 @@ MISSING_VALUE = (
 """What stands for a missing number, date or boolean, in any letter case."""
 _FOLDED_MISSING = frozenset(map(str.lower, MISSING_VALUE))
 _TRUTHS = {"true": True, "false": False}
+_BITS = {"1": True, "0": False}
 
 
 def is_missing_word(cell: str) -> bool:
@@ -84,9 +85,14 @@ class ParsedCells:
     """The numbers as bare digits, if all were written as integers."""
 
 
-def words_of(grid: Grid, name: str, missing: tuple[str, ...] | None, also_missing: tuple[str, ...] = ()) -> Words:
+def text_cells(grid: Grid, name: str) -> Arrow:
+    """A reader may hand over a column of floats as it is, to save parsing it."""
     cells = grid.columns[name]
-    codes, distinct = encode(cells.cast(pa.string()) if cells.type == pa.float64() else cells)
+    return cells.cast(pa.string()) if cells.type == pa.float64() else cells
+
+
+def words_of(grid: Grid, name: str, missing: tuple[str, ...] | None, also_missing: tuple[str, ...] = ()) -> Words:
+    codes, distinct = encode(text_cells(grid, name))
     return Words(grid, name, codes, distinct, missing, also_missing)
 
 
@@ -95,7 +101,8 @@ def notation_option(kind: Kind) -> str:
     return option("decimal" if kind is Kind.NUMBER else "date_format")
 
 
-def booleans(words: Words) -> list[bool | None]:
+def booleans(words: Words, with_bits: bool = False) -> list[bool | None]:
     """What each cell is as a boolean, if it is one."""
     lower = pc.ascii_lower(words.trimmed).to_pylist()
-    return [_TRUTHS.get(word) if filled else None for word, filled in zip(lower, words.filled, strict=True)]
+    truths = _TRUTHS | _BITS if with_bits else _TRUTHS
+    return [truths.get(word) if filled else None for word, filled in zip(lower, words.filled, strict=True)]

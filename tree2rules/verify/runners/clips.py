@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from tree2rules.codegen.context import Context
-from tree2rules.errors import import_extra
-from tree2rules.model.values import Kind, Value
+from tree2rules.errors import first_line, import_extra
+from tree2rules.model.values import Kind, Value, day_as_text, has_nul
 from tree2rules.printing.result_names import ASSUMED, rule_column
 from tree2rules.transform.plans import Plans
 from tree2rules.verify.runners.runner import (
@@ -18,9 +18,6 @@ from tree2rules.verify.runners.runner import (
     Record,
     Runner,
     as_day,
-    day_as_text,
-    first_line,
-    has_nul,
 )
 
 _SYMBOLS = {"nil": None, "TRUE": True, "FALSE": False}

@@ -14,8 +14,6 @@ from tree2rules.verify.options import VerifyOptions
 
 Record = dict[str, Value | None]
 
-_LONGEST_MESSAGE = 300
-
 
 class Output(NamedTuple):
     """What the code gave for one column of results, row by row. `caller` names the function that gave it."""
@@ -79,16 +77,6 @@ class Runner(ABC):
         """What the code gives for these records, with an `Output` for each column of results."""
 
 
-def has_nul(value: Value) -> bool:
-    """Whether it is text that an engine with C strings would cut short."""
-    return isinstance(value, str) and "\0" in value
-
-
-def day_as_text(value: Any) -> Any:
-    """Targets without a type for dates take them as text. Other values stay as they are."""
-    return value.isoformat() if isinstance(value, date) else value
-
-
 def as_day(value: Any) -> Any:
     """Targets without a type for dates give them as text."""
     if isinstance(value, list):
@@ -97,10 +85,3 @@ def as_day(value: Any) -> Any:
         return date.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
         return value
-
-
-def first_line(error: object) -> str:
-    """Engines quote the whole statement after their message."""
-    lines = str(error).strip().splitlines()
-    line = lines[0] if lines else type(error).__name__
-    return line if len(line) <= _LONGEST_MESSAGE else f"{line[:_LONGEST_MESSAGE]}..."

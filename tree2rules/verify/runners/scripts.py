@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tree2rules.codegen.quoting import LARGEST_EXACT_INTEGER
-from tree2rules.errors import Error
+from tree2rules.errors import Error, first_line
 from tree2rules.model.rules import RuleSet
-from tree2rules.model.values import Kind, Value
+from tree2rules.model.values import Kind, Value, day_as_text
 from tree2rules.printing.result_names import ASSUMED, probability_column, rule_column
 from tree2rules.transform.plans import Plans
-from tree2rules.verify.runners.runner import CodeFailed, Output, Raised, Record, Runner, as_day, day_as_text, first_line
+from tree2rules.verify.runners.runner import CodeFailed, Output, Raised, Record, Runner, as_day
 
 _HARNESS = Path(__file__).with_name("harness.mjs")
 

@@ -9,6 +9,8 @@ from typing import Any, Self, cast
 
 from tree2rules.codegen.dialects import DIALECTS
 from tree2rules.codegen.options import CompileOptions, DialectName
+from tree2rules.databases import Database, DatabaseError, connect, fresh_name
+from tree2rules.databases.address import Address, parse_address
 from tree2rules.errors import Error, require_choice
 from tree2rules.model.rules import RuleSet
 from tree2rules.model.values import Kind, Value
@@ -16,8 +18,6 @@ from tree2rules.option_names import option_name
 from tree2rules.printing.result_names import ASSUMED, because_column, result_columns, rule_column
 from tree2rules.transform.plans import Plans
 from tree2rules.verify.options import VerifyOptions
-from tree2rules.verify.runners.address import Address, parse_address
-from tree2rules.verify.runners.databases import Database, DatabaseError, connect, fresh_name
 from tree2rules.verify.runners.runner import CodeFailed, Output, Record, Runner, as_day
 from tree2rules.verify.runners.statement import dialect_in_header, read_statement
 

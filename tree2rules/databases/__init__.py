@@ -1,12 +1,12 @@
-"""The SQL engines that verify can run."""
+"""The SQL engines that verify can run, and that tables can be read from."""
 
+from tree2rules.databases.address import SERVER_DIALECTS, Address
+from tree2rules.databases.connection import Database, DatabaseError, fresh_name
+from tree2rules.databases.embedded import DuckDb, Sqlite
+from tree2rules.databases.servers import MySql, Postgres
+from tree2rules.databases.spark import Spark
 from tree2rules.errors import Error
 from tree2rules.option_names import option
-from tree2rules.verify.runners.address import SERVER_DIALECTS, Address
-from tree2rules.verify.runners.databases.connection import Database, DatabaseError, fresh_name
-from tree2rules.verify.runners.databases.embedded import DuckDb, Sqlite
-from tree2rules.verify.runners.databases.servers import MySql, Postgres
-from tree2rules.verify.runners.databases.spark import Spark
 
 __all__ = ["Database", "DatabaseError", "connect", "fresh_name"]
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, ClassVar, NamedTuple
 
 from tree2rules.codegen.dialects import DIALECTS
-from tree2rules.errors import Error
+from tree2rules.databases.address import Address
+from tree2rules.errors import Error, first_line
 from tree2rules.model.values import Kind, Value
-from tree2rules.verify.runners.address import Address
-from tree2rules.verify.runners.runner import first_line
 
 ResultRows = Sequence[Sequence[Any]]
 
 # The places in the DB-API's description of a column.
 _NAME = 0
 _TYPE_CODE = 1
+
+ROWS_PER_BATCH = 50_000
 
 
 class DatabaseError(Error):
@@ -34,6 +35,15 @@ class QueryResult(NamedTuple):
     def only_value(self) -> Any:
         (value,) = self.first_column()
         return value
+
+
+class ResultStream(NamedTuple):
+    """`batches` gives a run of rows at a time, as a list or an Arrow array for each column."""
+
+    names: list[str]
+    batches: Iterator[Sequence[Any]]
+    flags: frozenset[str] = frozenset()
+    """The columns that are declared as booleans, in an engine that stores those as 0 and 1."""
 
 
 class WriteGuard(NamedTuple):
@@ -55,6 +65,8 @@ class Database:
     write_guard: ClassVar[WriteGuard | None] = None
     exact_readings: ClassVar[Mapping[str, str]] = {}
     """By the driver's type code, how to fetch a column that it would round, pad, format or move to another zone."""
+    in_order: ClassVar[str] = "{}"
+    """How to write a query inside another, so that it keeps its ORDER BY."""
     _connection: Any
 
     def __init__(self, address: Address) -> None:
@@ -96,27 +108,63 @@ class Database:
     def _cursor(self) -> Any:
         return self._connection.cursor()
 
-    def query(self, statement: str) -> QueryResult:
-        """As `execute`, but the statement cannot write."""
+    @contextmanager
+    def _read_only(self) -> Iterator[None]:
         if self.write_guard is None:
-            return self.execute(statement)
+            yield
+            return
         self.execute(self.write_guard.forbid)
         try:
-            return self.execute(statement)
+            yield
         finally:
             with suppress(DatabaseError):
                 self.execute(self.write_guard.allow)
 
+    def query(self, statement: str) -> QueryResult:
+        """As `execute`, but the statement cannot write."""
+        with self._read_only():
+            return self.execute(statement)
+
     def values(self, table: str, name: str) -> list[Any]:
         """What a column holds."""
-        column = self.dialect.quoted(name)
-        with self._reporting():
+        select = f"SELECT {self.dialect.quoted(name)} FROM {table}"
+        return self.query(self._exact(select, self._description(select))).first_column()
+
+    def _description(self, select: str) -> Sequence[Sequence[Any]]:
+        with self._read_only(), self._reporting():
             cursor = self._cursor()
-            cursor.execute(f"SELECT {column} FROM {table} LIMIT 0")
-            (description,) = cursor.description
-            type_code = str(description[_TYPE_CODE])
-        reading = self.exact_readings.get(type_code, "{}").format(column)
-        return self.query(f"SELECT {reading} FROM {table}").first_column()
+            cursor.execute(f"SELECT * FROM ({select}) AS result LIMIT 0")
+            return cursor.description
+
+    def _exact(self, select: str, description: Sequence[Sequence[Any]]) -> str:
+        """The same query, with the `exact_readings` of its columns."""
+        if not any(str(column[_TYPE_CODE]) in self.exact_readings for column in description):
+            return select
+        readings = []
+        for column in description:
+            name = self.dialect.quoted(column[_NAME])
+            reading = self.exact_readings.get(str(column[_TYPE_CODE]), "{}")
+            readings.append(f"{reading.format(name)} AS {name}")
+        return f"SELECT {', '.join(readings)} FROM ({self.in_order.format(select)}) AS result"
+
+    @contextmanager
+    def stream(self, select: str) -> Iterator[ResultStream]:
+        """The rows of a query, of which only one batch is in memory at a time. It cannot write."""
+        description = self._description(select)
+        flags = self._flags(select, description)
+        with self._read_only(), self._reporting(), self._streaming_cursor() as cursor:
+            cursor.execute(self._exact(select, description))
+            yield ResultStream([column[_NAME] for column in cursor.description], self._batches(cursor), flags)
+
+    def _flags(self, select: str, description: Sequence[Sequence[Any]]) -> frozenset[str]:
+        return frozenset()
+
+    def _streaming_cursor(self) -> AbstractContextManager[Any]:
+        return nullcontext(self._cursor())
+
+    def _batches(self, cursor: Any) -> Iterator[Sequence[Any]]:
+        while rows := cursor.fetchmany(ROWS_PER_BATCH):
+            yield list(zip(*rows, strict=True))
 
     @contextmanager
     def temporary(self, definition: str) -> Iterator[str]:

@@ -10,16 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tree2rules.errors import Error, import_extra
-from tree2rules.model.values import Kind
-from tree2rules.verify.runners.address import Address
-from tree2rules.verify.runners.databases.connection import (
+from tree2rules.databases.address import Address
+from tree2rules.databases.connection import (
     Database,
     QueryResult,
     ResultRows,
     arrow_table,
     fresh_name,
 )
+from tree2rules.errors import Error, import_extra
+from tree2rules.model.values import Kind
 
 
 class Spark(Database):

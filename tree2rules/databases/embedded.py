@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, ClassVar
 
-from tree2rules.errors import import_extra
-from tree2rules.model.values import Kind
-from tree2rules.verify.runners.address import Address
-from tree2rules.verify.runners.databases.connection import (
+from tree2rules.databases.address import Address
+from tree2rules.databases.connection import (
+    ROWS_PER_BATCH,
     Database,
     ResultRows,
     WriteGuard,
     arrow_table,
+    fresh_name,
 )
-from tree2rules.verify.runners.runner import day_as_text
+from tree2rules.errors import import_extra
+from tree2rules.model.values import Kind, day_as_text
 
 
 class Sqlite(Database):
@@ -35,6 +36,13 @@ class Sqlite(Database):
             self._connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
             on_failure.pop_all()
 
+    def _flags(self, select: str, description: Sequence[Sequence[Any]]) -> frozenset[str]:
+        """Python's driver does not tell a column's declared type, but a view over the query does."""
+        view = fresh_name()
+        self.execute(f"CREATE TEMPORARY VIEW {view} AS {select}")
+        columns = self.execute(f"SELECT name, type FROM pragma_table_info('{view}')").rows
+        return frozenset(name for name, declared in columns if declared.upper().startswith("BOOL"))
+
     def _insert(self, table: str, kinds: Sequence[Kind], rows: ResultRows) -> None:
         plain = [list(map(day_as_text, row)) for row in rows]
         self._connection.execute("BEGIN")
@@ -52,7 +60,8 @@ class DuckDb(Database):
         super().__init__(address)
         duckdb = import_extra("duckdb", "duckdb")
         self.version = f"DuckDB {duckdb.__version__}"
-        self.failures = (duckdb.Error,)
+        # An error in the middle of a result comes through Arrow, as an OSError.
+        self.failures = (duckdb.Error, OSError)
         file = str(address.file.resolve()) if address.file else ":memory:"
         with self._connecting():
             # With more threads, two queries on a large table give its rows in different orders.
@@ -63,6 +72,9 @@ class DuckDb(Database):
     def _cursor(self) -> Any:
         """A cursor would be another connection, with other temporary tables."""
         return self._connection
+
+    def _batches(self, cursor: Any) -> Iterator[Sequence[Any]]:
+        return (batch.columns for batch in cursor.to_arrow_reader(ROWS_PER_BATCH))
 
     def _insert(self, table: str, kinds: Sequence[Kind], rows: ResultRows) -> None:
         self._connection.from_arrow(arrow_table(kinds, rows)).insert_into(table)

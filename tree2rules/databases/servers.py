@@ -6,21 +6,24 @@ import math
 import os
 import ssl
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
-from tree2rules.errors import Error, import_extra, require_choice
-from tree2rules.model.values import Kind, Value
-from tree2rules.option_names import option_name
-from tree2rules.verify.runners.address import Address, db_error
-from tree2rules.verify.runners.databases.connection import (
+from tree2rules.databases.address import Address, db_error
+from tree2rules.databases.connection import (
     Database,
     ResultRows,
     WriteGuard,
+    fresh_name,
 )
-from tree2rules.verify.runners.runner import has_nul
+from tree2rules.errors import Error, import_extra, require_choice
+from tree2rules.model.values import Kind, Value, has_nul
+from tree2rules.option_names import option_name
 
 _CONNECT_SECONDS = 10
 _MYSQL_PORT = 3306
+# The type code and the width of TINYINT(1).
+_MYSQL_BOOLEAN = (1, 1)
 _MYSQL_TLS_SETTINGS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_verify_identity")
 _MYSQL_SETTINGS = ("user", "password", "host", "port", "database", "unix_socket", *_MYSQL_TLS_SETTINGS)
 
@@ -53,6 +56,11 @@ class Postgres(Database):
     def holds(self, value: Value) -> bool:
         return not has_nul(value)
 
+    def _streaming_cursor(self) -> AbstractContextManager[Any]:
+        """One with a name keeps its rows on the server."""
+        self.execute("SET LOCAL synchronize_seqscans = off")
+        return self._connection.cursor(fresh_name())
+
     def _insert(self, table: str, kinds: Sequence[Kind], rows: ResultRows) -> None:
         with self._connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
             for row in rows:
@@ -64,6 +72,7 @@ class MySql(Database):
     placeholder = "%s"
     write_guard = WriteGuard("SET SESSION TRANSACTION READ ONLY", "SET SESSION TRANSACTION READ WRITE")
     exact_readings: ClassVar = {"4": "{} + 0e0"}  # FLOAT
+    in_order = f"({{}}) LIMIT {2**64 - 1}"
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
@@ -91,6 +100,12 @@ class MySql(Database):
 
     def holds(self, value: Value) -> bool:
         return not isinstance(value, float) or math.isfinite(value)
+
+    def _flags(self, select: str, description: Sequence[Sequence[Any]]) -> frozenset[str]:
+        return frozenset(name for name, code, _, width, *_ in description if (code, width) == _MYSQL_BOOLEAN)
+
+    def _streaming_cursor(self) -> AbstractContextManager[Any]:
+        return self._connection.cursor(import_extra("pymysql.cursors", "mysql").SSCursor)
 
 
 def _verifying_context(settings: Mapping[str, str]) -> ssl.SSLContext:
