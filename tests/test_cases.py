@@ -37,7 +37,7 @@ def answers(rules, **columns):
     for dialect, connect in (("sqlite", sqlite3.connect), ("duckdb", duckdb.connect)):
         with closing(connect(":memory:")) as database:
             types = ["TEXT" if any(isinstance(v, str) for v in values) else "DOUBLE" for values in columns.values()]
-            declared = ", ".join(map('"{}" {}'.format, columns, types))
+            declared = ", ".join(map('"{}" {}'.format, columns, types, strict=True))
             database.execute(f"CREATE TABLE data ({declared})")
             database.executemany(
                 f"INSERT INTO data VALUES ({','.join('?' * len(columns))})", [[*r.values()] for r in records]
@@ -75,7 +75,7 @@ def test_float_width_does_not_change_the_branch():
 )
 def test_a_threshold_lies_in_its_gap(grow, values, algorithm):
     labels = ["a"] * (len(values) // 2) + ["b"] * (len(values) // 2)
-    tree = grow(" / ".join(["x,y", *map("{!r},{}".format, values, labels)]), algorithm)
+    tree = grow(" / ".join(["x,y", *map("{!r},{}".format, values, labels, strict=True)]), algorithm)
     assert values[len(values) // 2 - 1] <= threshold(tree) < values[len(values) // 2]
     assert math.isfinite(threshold(tree))
     assert both_levels(tree, x=values) == labels

@@ -1,7 +1,5 @@
 """scikit-learn estimators that predict with the rules that they learn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 from tree2rules.errors import Error, did_you_mean
 from tree2rules.tables.options import ReadOptions
 
 _ELSEWHERE = {"threads": "set_threads()", "cv": "cross_validate()", "frontier": "frontier()", "simplify": "to_rules()"}
-
-Options = TypeVar("Options")
 
 
 def names_of(record: Any) -> list[str]:
@@ -25,7 +23,7 @@ def refuse_unknown(keywords: Iterable[str], *records: Any, also: Iterable[str] =
             raise Error(f"there is no option {keyword!r}{did_you_mean(keyword, known)}")
 
 
-def picked(record: type[Options], keywords: Mapping[str, Any]) -> Options:
+def picked[Options](record: type[Options], keywords: Mapping[str, Any]) -> Options:
     """The record, from those of the keywords that are its own. None stands for the default."""
     return record(**{name: keywords[name] for name in names_of(record) if keywords.get(name) is not None})
 

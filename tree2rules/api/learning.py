@@ -70,8 +70,8 @@ def grow(data: Any, target: str | None = None, **options: Unpack[GrowKeywords]) 
         return _grow_on_spark(data, target, dict(options))
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        # The tree reads its rows again later. While it holds a view, pandas 3 copies them before anyone changes them.
-        data = data.copy(deep=pandas.__version__.startswith("2."))
+        # The tree reads its rows again later. While it holds a view, pandas copies them before anyone changes them.
+        data = data.copy(deep=False)
     return _job(data, target, options).grow(held=data)
 
 

@@ -1,7 +1,5 @@
 """How well rules work on a table that has the answers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, cast

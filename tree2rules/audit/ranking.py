@@ -97,7 +97,7 @@ class Ranking:
         weights: Amounts,
         seen: tuple[Amounts, Amounts] | None = None,
         folds: NDArray[Any] | None = None,
-    ) -> "Ranking | None":
+    ) -> Ranking | None:
         """None unless both classes have rows. With `folds`, figures of rank are means, as each has its own scale."""
         counted = ~np.isnan(risks) & (weights > 0)
         risks, is_positive, weights = risks[counted], is_positive[counted], weights[counted]

@@ -72,7 +72,7 @@ class Classification:
     @classmethod
     def of(
         cls, truth: NDArray[Any], predicted: NDArray[Any], labels: Sequence[Value], weights: NDArray[Any] | None = None
-    ) -> "Classification":
+    ) -> Classification:
         """Both arrays index `labels`. A prediction of -1 is no decision, which counts as wrong.
 
         With `weights`, rates and the confusion matrix are in weight.
@@ -158,7 +158,7 @@ class Regression:
     baseline_mae: float | None
 
     @classmethod
-    def of(cls, truth: NDArray[Any], predicted: NDArray[Any], weights: NDArray[Any] | None = None) -> "Regression":
+    def of(cls, truth: NDArray[Any], predicted: NDArray[Any], weights: NDArray[Any] | None = None) -> Regression:
         decided = ~np.isnan(predicted)
         if not decided.any():
             return cls(len(truth), len(truth), None, None, None, None, None)

@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return done.exit_code
     except click.ClickException as error:
         error.show()
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt, click.Abort:
         return _INTERRUPTED
     except BrokenPipeError:
         streams.drop_unwritten_output()

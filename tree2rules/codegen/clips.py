@@ -1,7 +1,5 @@
 """The CLIPS target: deftemplates, and one defrule for each rule of each decision."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date

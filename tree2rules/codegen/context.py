@@ -1,7 +1,5 @@
 """What a template sees: the rules and their plans as plain, read-only data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property

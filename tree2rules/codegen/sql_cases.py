@@ -1,7 +1,5 @@
 """A plan as a SQL CASE expression."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the SQL engines have in common. Only temporary tables are written, and queries run where they cannot write."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress

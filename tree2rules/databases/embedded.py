@@ -1,7 +1,5 @@
 """SQLite and DuckDB, which run in this process: in memory, or on a file of the user's."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack

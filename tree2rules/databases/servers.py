@@ -1,7 +1,5 @@
 """PostgreSQL and MySQL, which run on a server of the user's."""
 
-from __future__ import annotations
-
 import math
 import os
 import ssl

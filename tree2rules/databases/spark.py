@@ -1,7 +1,5 @@
 """Spark SQL, in a session of this process."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterator, Mapping

@@ -285,7 +285,7 @@ class Formulas:
             self._report_unknown_type(operands[untyped], terms[untyped])
             return None
         wanted, result = found[0]
-        return Call(operator, tuple(map(self._with_kind, operands, wanted)), result)
+        return Call(operator, tuple(map(self._with_kind, operands, wanted, strict=True)), result)
 
     def _with_kind(self, operand: Expression, kind: Kind) -> Expression:
         if not isinstance(operand, Name) or operand.kind is not Kind.ANY:

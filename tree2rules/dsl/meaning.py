@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 from lark import Token
 
@@ -55,9 +54,6 @@ from tree2rules.printing.literals import name_text
 _VERSIONS = tuple(str(version) for version in range(1, FORMAT + 1))
 
 
-_S = TypeVar("_S")
-
-
 class RuleFile:
     """A parsed file. Files share `facts`, so each step runs on all of them before the next step starts."""
 
@@ -76,7 +72,7 @@ class RuleFile:
         self._conclusions = Conclusions(self._scope, self._formulas)
         self._outputs: list[tuple[Output, Token]] = []
 
-    def _all(self, kind: type[_S]) -> Iterator[_S]:
+    def _all[Found](self, kind: type[Found]) -> Iterator[Found]:
         return (statement for statement in self._statements if isinstance(statement, kind))
 
     def declare(self) -> None:

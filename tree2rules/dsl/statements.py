@@ -1,7 +1,5 @@
 """The statements of a rule file as written. They hold their tokens, so that an error of meaning can point at one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeGuard
 

@@ -84,7 +84,7 @@ class BatchEngine:
             self._walkers[fact, detail] = Walker(self.plans.body(fact, detail))
         return self._walkers[fact, detail]
 
-    def decide(self, inputs: Mapping[str, Column], n_rows: int, detail: Detail = "rule") -> "DecidedRows":
+    def decide(self, inputs: Mapping[str, Column], n_rows: int, detail: Detail = "rule") -> DecidedRows:
         """With the detail "value", an outcome may be that of another rule with the same value."""
         return DecidedRows(self, inputs, n_rows, detail)
 

@@ -1,7 +1,5 @@
 """Why a record got its decision, and why not another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any

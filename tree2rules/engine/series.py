@@ -15,7 +15,7 @@ def index_of(data: Any) -> Any:
     return data.index if isinstance(data, pd.DataFrame) else None
 
 
-def series(column: Result, name: str, index: Any = None) -> "pd.Series[Any]":
+def series(column: Result, name: str, index: Any = None) -> pd.Series[Any]:
     if isinstance(column, Numbers):
         return pd.Series(_numbers(column), index, name=name, copy=False)
     if any(isinstance(label, list) for label in column.labels):
@@ -42,7 +42,7 @@ def _lists(column: Coded) -> Any:
     return lists
 
 
-def _labelled(column: Coded, name: str, index: Any) -> "pd.Series[Any]":
+def _labelled(column: Coded, name: str, index: Any) -> pd.Series[Any]:
     """Labels keep their type. Where a row has none, text and dates hold None, and the rest their own gap."""
     labels, codes = column.labels, column.codes
     types = {type(label) for label in labels} - {type(None)}

@@ -20,9 +20,6 @@ _STEPS_TO_SHARE = 200_000
 _BYTES_TO_LOAD_NUMBA = 400 * 2**20
 _BYTES_TO_COMPILE = 100 * 2**20
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _lock = threading.RLock()
 _unregistered: list[Callable[..., Any]] = []
@@ -39,7 +36,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_lock)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function that kernels call."""
     _unregistered.append(function)
     return function
@@ -143,7 +140,7 @@ class Workers:
     def lanes(self, steps: int) -> int:
         return self.count if steps >= _STEPS_TO_SHARE else 1
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item], steps: int) -> list[Result]:
+    def map[Item, Result](self, work: Callable[[Item], Result], items: Iterable[Item], steps: int) -> list[Result]:
         items = list(items)
         if self.lanes(steps) == 1 or len(items) < 2:
             return [work(item) for item in items]

@@ -22,7 +22,7 @@ _RESERVED_BYTES = 2**20
 def kernel_cache(function: Callable[..., Any]) -> Any:
     try:
         return _DiskCache(function)
-    except (RuntimeError, OSError):
+    except RuntimeError, OSError:
         # Neither the install nor the user's cache folder can be written.
         return _NoCache()
 

@@ -5,8 +5,6 @@ then grouped by their shrunken effect on the target. Each training row gets the 
 folds give its category (cross-fitting), so the learner sees the column only as useful as it will be on new rows.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ class Levels(NamedTuple):
     negatives: Amounts
 
     @classmethod
-    def of(cls, scores: Amounts, is_positive: NDArray[Any], weights: Amounts) -> "Levels":
+    def of(cls, scores: Amounts, is_positive: NDArray[Any], weights: Amounts) -> Levels:
         distinct, level = np.unique(-scores, return_inverse=True)
         positives = np.bincount(level, weights * is_positive).astype(float)
         return cls(-distinct, positives, np.bincount(level, weights * (1.0 - is_positive)).astype(float))

@@ -1,7 +1,5 @@
 """Columns that a learner sees in another form: ordered categories as ranks, and very many categories as groups."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

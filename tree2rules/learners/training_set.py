@@ -1,7 +1,5 @@
 """A table as the learners take it: the task settled, the classes numbered and the weights combined."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -225,7 +223,7 @@ def _one_for_each_row(table: Table, sample_weight: Any) -> Floats:
     """The caller's weights, less those of the rows that were dropped when the table was read."""
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Error("sample_weight must hold numbers") from None
     if table.kept_rows is None:
         needed = len(table)

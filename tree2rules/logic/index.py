@@ -1,7 +1,5 @@
 """A bitmap index of many regions. A set of them is an integer with one bit per region."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import reduce

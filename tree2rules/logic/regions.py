@@ -48,7 +48,7 @@ class Budget:
             raise OutOfBudget
 
     @contextmanager
-    def part(self, share: float, most: float = math.inf) -> Iterator["Budget"]:
+    def part(self, share: float, most: float = math.inf) -> Iterator[Budget]:
         """A budget of this share of the steps, or of `most` if that is less. What it spends is taken from these."""
         granted = int(min(self.steps * share, most))
         part = Budget(granted)

@@ -5,8 +5,6 @@ A set of segments is a mask, an integer with one bit per segment, so the algebra
 Bit 0 is "missing". The segments of numbers and dates follow in rising order.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Iterable

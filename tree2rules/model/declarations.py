@@ -1,7 +1,5 @@
 """What INPUT and OUTPUT lines say about a fact."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from tree2rules.model.values import Categories, Kind, Value, ValueSet, compared, none_of, one_of, present

@@ -1,7 +1,5 @@
 """Expressions, which compute a value from constants and facts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date

@@ -52,7 +52,7 @@ def _combined(method: Method, values: list[Any]) -> Any:
         return [value for value in values if value is not None]
     if method is not Method.SUM:
         return values[0] if values else None
-    # Not `sum`, which from Python 3.12 makes up for rounding errors.
+    # Not `sum`, which makes up for rounding errors.
     total = 0.0
     for value in values:
         total += math.nan if value is None else value

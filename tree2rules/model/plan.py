@@ -1,7 +1,5 @@
 """The plan: one decision as chains of tests. The engine walks it, and the templates print it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from tree2rules.model.expressions import UNNAMED

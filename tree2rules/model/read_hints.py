@@ -1,7 +1,5 @@
 """What `learn` was told or worked out about its file. A rule file holds each as a READ line."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The rule model: conditions, rules, and the decisions that they form."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum

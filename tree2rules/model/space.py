@@ -1,7 +1,5 @@
 """All possible inputs as a grid with an axis for each fact, and boxes as regions of that grid."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from tree2rules.model.axis import Axis

@@ -29,5 +29,5 @@ class Tree:
     target: str
     nodes: tuple[Node, ...]
     meta: Meta = ()
-    other_outputs: tuple["Tree", ...] = ()
+    other_outputs: tuple[Tree, ...] = ()
     """For each further fact that the tree concludes, the same tests with that fact's values in the leaves."""

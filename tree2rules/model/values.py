@@ -1,7 +1,5 @@
 """Sets of values, which every condition is made of."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable

@@ -59,7 +59,7 @@ class Product(NamedTuple):
     left: str
     right: str
 
-    def is_no_larger_than(self, other: "Product") -> str:
+    def is_no_larger_than(self, other: Product) -> str:
         """A condition on the sizes of the operands alone, under which that holds of the sizes of the results."""
         left = f"(<= (abs {self.left}) (abs {other.left}))"
         if self.operator == "*":

@@ -1,7 +1,5 @@
 """A question is a statement about facts. Asking it means looking for a record of which it is true."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What the rules that are to be applied lead the reader to expect of a table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property

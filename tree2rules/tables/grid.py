@@ -1,7 +1,5 @@
 """Named columns of cells that are not typed yet, and where each cell came from."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence

@@ -55,7 +55,7 @@ def _objects(grid: Grid, name: str) -> list[Any]:
 def _parsed(text: Any) -> Any:
     try:
         return json.loads(text, parse_float=str, parse_int=str)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return text
 
 

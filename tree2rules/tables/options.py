@@ -75,7 +75,7 @@ class ReadOptions:
         """The character that `separator` stands for."""
         return delimiter_of(self.separator)
 
-    def with_columns_found(self, find: Callable[[str], str]) -> "ReadOptions":
+    def with_columns_found(self, find: Callable[[str], str]) -> ReadOptions:
         """The options with each column's name as the table spells it."""
         found: dict[str, Any] = {name: tuple(map(find, getattr(self, name))) for name in OPTIONS_THAT_NAME_COLUMNS}
         return replace(self, **found)

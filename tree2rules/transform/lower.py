@@ -5,8 +5,6 @@ literals are settled: they hold, and go, or they fail, and take their entry alon
 repeated greedily. Last, from the leaves up, each split that does not repay its size gives way to its list again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 

@@ -115,7 +115,7 @@ def _differing_rows(expected: Sequence[Any], output: Output) -> list[int]:
 def _same(expected: Any, got: Any) -> bool:
     """A whole number may come back as the float64 nearest to it, but never as a boolean."""
     if isinstance(expected, list) and isinstance(got, list):
-        return len(expected) == len(got) and all(map(_same, expected, got))
+        return len(expected) == len(got) and all(map(_same, expected, got, strict=True))
     if type(expected) is int and type(got) is float:
         return float(expected) == got
     return isinstance(expected, bool) == isinstance(got, bool) and bool(expected == got)

@@ -3,8 +3,6 @@
 This is boundary-value analysis, at the inputs that `search` finds for each test.
 """
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence

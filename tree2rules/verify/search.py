@@ -4,8 +4,6 @@ Circuit testing calls this path sensitization, and software testing modified con
 A segment is a set of one fact's values that no test tells apart. A set of segments is a mask with a bit for each.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Each decision's plan as nested branches, for a diagram that folds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from tree2rules.model.plan import Arm, Chain

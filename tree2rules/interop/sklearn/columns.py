@@ -1,7 +1,5 @@
 """A column on its way through a scikit-learn pipeline: its source, what was done to it, and how it is stored."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum

@@ -154,7 +154,7 @@ def _amount_leaves(estimator: Any, output: int) -> list[Node]:
     shows_variance = estimator.criterion in ("squared_error", "friedman_mse") and estimator.n_outputs_ == 1
     seen: Sequence[Shares | None] = [None] * len(rows)
     if shows_variance and _counts_rows(estimator):
-        seen = list(map(spread, rows.tolist(), (np.maximum(arrays.impurity, 0) * rows).tolist()))
+        seen = list(map(spread, rows.tolist(), (np.maximum(arrays.impurity, 0) * rows).tolist(), strict=True))
     return [Node(value, seen=found) for value, found in zip(arrays.value[:, output, 0].tolist(), seen, strict=True)]
 
 

@@ -3,8 +3,6 @@
 Solving its formula for x would round differently, and misplace the values next to a threshold.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Sequence

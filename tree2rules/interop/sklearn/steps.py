@@ -1,7 +1,5 @@
 """What the steps in front of a scikit-learn tree make of each raw column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +8,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
@@ -186,8 +183,6 @@ def _one_hot(encoder: Any, columns: list[Derived]) -> Iterator[Derived]:
 
 
 def _unknown_code(handling: str, infrequent: int | None) -> Any:
-    if handling == "warn" and infrequent is not None and tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
-        raise Error('from_sklearn needs scikit-learn 1.9 for a OneHotEncoder with handle_unknown="warn" and pooling')
     return {"error": Mark.REFUSED, "ignore": None}.get(handling, infrequent)
 
 

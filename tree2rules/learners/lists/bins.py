@@ -38,7 +38,7 @@ class BinnedColumn:
     bin_of: Ints | None
 
     @classmethod
-    def of(cls, column: Column, n_columns: int, is_positive: Mask | None = None) -> "BinnedColumn":
+    def of(cls, column: Column, n_columns: int, is_positive: Mask | None = None) -> BinnedColumn:
         """Given each row's class, the edges include the very places where the classes part."""
         room = max(_MOST_BINS_IN_ALL // n_columns - FIRST_VALUE_BIN, _FEWEST_BINS)
         if column.categories is None:
@@ -102,7 +102,7 @@ class Binned(NamedTuple):
     """Column c has the bins from `firsts[c]` up to `firsts[c + 1]`."""
     ordered: NDArray[np.bool_]
 
-    def rows(self, chosen: NDArray[Any]) -> "Binned":
+    def rows(self, chosen: NDArray[Any]) -> Binned:
         return self._replace(bins=self.bins[chosen])
 
 

@@ -44,7 +44,7 @@ class AdditiveModel:
     def size(self) -> int:
         return sum(map(len, self.paths))
 
-    def changed(self, without: int | None, path: Path) -> "AdditiveModel":
+    def changed(self, without: int | None, path: Path) -> AdditiveModel:
         """With a path in place of another. With None it is added, and an empty one only takes the other out."""
         paths, start = list(self.paths), self.coefficients
         if without is None:

@@ -25,7 +25,7 @@ class Band(NamedTuple):
     weight: float
     risk: float
 
-    def joined(self, lower: "Band") -> "Band":
+    def joined(self, lower: Band) -> Band:
         weight = self.weight + lower.weight
         return Band(lower.lowest, weight, (self.weight * self.risk + lower.weight * lower.risk) / weight)
 
@@ -36,7 +36,7 @@ def calibrated(levels: Levels, min_share: float, max_flagged: float | None) -> l
     If it can be helped, no band is joined across the lowest score that `max_flagged` has room for.
     """
     bands: list[Band] = []
-    for band in map(Band, levels.scores.tolist(), levels.totals.tolist(), _smoothed_risks(levels)):
+    for band in map(Band, levels.scores.tolist(), levels.totals.tolist(), _smoothed_risks(levels), strict=True):
         # This is isotonic regression, by pooling adjacent violators.
         while bands and bands[-1].risk <= band.risk:
             band = bands.pop().joined(band)

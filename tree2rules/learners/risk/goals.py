@@ -26,7 +26,7 @@ class Yield(NamedTuple):
     """One standard error."""
     recall_error: float
 
-    def at_most(self, other: "Yield") -> "Yield":
+    def at_most(self, other: Yield) -> Yield:
         """Rules will hardly do better on new rows than on their own, whatever others like them did."""
         return self._replace(precision=min(self.precision, other.precision), recall=min(self.recall, other.recall))
 
@@ -69,13 +69,13 @@ class Goal:
     bound: float
 
     @classmethod
-    def of(cls, shape: ShapeOptions) -> "Goal | None":
+    def of(cls, shape: ShapeOptions) -> Goal | None:
         return next((cls(keyword, bound) for keyword, bound in shape.goals.items()), None)
 
     def __str__(self) -> str:
         return f"{option_name(self.keyword)} {self.bound * 100:.4g}%"
 
-    def with_margin(self, n_cases: float) -> "Goal":
+    def with_margin(self, n_cases: float) -> Goal:
         """For a search to aim at, since a cut-off that just meets this goal would fail the test on unseen rows."""
         if self.keyword == "max_flagged":
             return self

@@ -25,7 +25,7 @@ class BinTest(NamedTuple):
     def flags(self) -> NDArray[np.bool_]:
         return np.frombuffer(self.allowed, np.bool_)
 
-    def negated(self) -> "BinTest":
+    def negated(self) -> BinTest:
         return BinTest(self.column, (~self.flags).tobytes())
 
 
@@ -51,7 +51,7 @@ class Lesson:
     def risks(self) -> Floats:
         return sigmoid(self.odds)
 
-    def sampled(self, most_rows: int, seed: int) -> "Lesson":
+    def sampled(self, most_rows: int, seed: int) -> Lesson:
         """Rows whose class is in doubt tell the most, so they are the likeliest to stay."""
         if len(self.odds) <= most_rows:
             return self

@@ -27,7 +27,7 @@ class Score:
     adds: bool
 
     @classmethod
-    def in_order(cls, rules: Iterable[ScoreRule], adds: bool) -> "Score":
+    def in_order(cls, rules: Iterable[ScoreRule], adds: bool) -> Score:
         return cls(tuple(sorted(rules, key=lambda rule: -rule.amount)), adds)
 
     @property

@@ -104,7 +104,10 @@ class WrittenScore:
         lowests = np.array([band.lowest for band in bands])
         band_of_row = np.searchsorted(-lowests, -self.scores)
         counts = np.bincount(2 * band_of_row + self.training.y, minlength=2 * len(bands)).reshape(-1, 2)
-        premises = [*map(self._premise_of_band, lowests[:-1].tolist(), [np.inf, *lowests.tolist()]), ALWAYS]
+        premises = [
+            *map(self._premise_of_band, lowests[:-1].tolist(), [np.inf, *lowests.tolist()], strict=False),
+            ALWAYS,
+        ]
         evidence = class_shares(counts, self.training.classes)
         return [
             Rule(boxes, ((risk_name(self.training.target), risk),), name=f"band{at}", seen=seen)

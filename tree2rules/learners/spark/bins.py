@@ -1,7 +1,5 @@
 """What the codes of one feature stand for, once the rows have been counted."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The coded rows, which Spark caches in blocks, and passes over them."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -118,7 +116,7 @@ class Blocks:
 
 
 def _merged(first: list[Totals], second: list[Totals]) -> list[Totals]:
-    return list(map(Totals.merged, first, second))
+    return list(map(Totals.merged, first, second, strict=True))
 
 
 def _release(parcels: Any) -> None:

@@ -1,7 +1,5 @@
 """From the survey, a small whole number for every cell: its category, or the bin that its value lies in."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

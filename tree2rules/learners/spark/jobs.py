@@ -1,7 +1,5 @@
 """What executors count in a pass over the blocks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

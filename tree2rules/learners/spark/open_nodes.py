@@ -1,7 +1,5 @@
 """Growing a tree on histograms. Each count in one stands in for the rows that it sums."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -4,14 +4,13 @@ import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import functions
 
-Summary = TypeVar("Summary")
-Work = Callable[[int, Iterator[Any]], Summary]
+type Work[Summary] = Callable[[int, Iterator[Any]], Summary]
 """From a partition's number and its Arrow batches."""
 
 FAN_IN = 16
@@ -35,7 +34,9 @@ def partition_number() -> int:
     return TaskContext.get().partitionId()
 
 
-def summarised(frame: Any, n_parts: int, work: Work[Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
+def summarised[Summary](
+    frame: Any, n_parts: int, work: Work[Summary], merge: Callable[[Summary, Summary], Summary]
+) -> Summary:
     """`n_parts` is about how many partitions have rows, and only shapes the tree of merges."""
 
     def summarise(batches: Iterator[Any]) -> Iterator[Any]:

@@ -1,16 +1,14 @@
 """Runs several tasks in step, so that one pass over the rows serves a job of each."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import TypeVar
 
 from tree2rules.learners.spark.blocks import CountingJob, Totals
 
-Result = TypeVar("Result")
-Task = Generator[CountingJob, Totals, Result]
+type Task[Result] = Generator[CountingJob, Totals, Result]
 """Work that needs counts. It yields a job, is sent that job's totals, and in the end returns its result."""
 
 
-def in_shared_passes(
+def in_shared_passes[Result](
     tasks: Sequence[Task[Result]], run_pass: Callable[[list[CountingJob]], list[Totals]]
 ) -> list[Result]:
     """The result of each task. It takes as many passes as the longest task alone would."""

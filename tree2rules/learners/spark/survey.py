@@ -1,7 +1,5 @@
 """The first read of the rows: which values each column has, and how often."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """A tree as arrays, which is how it is grown and pruned."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

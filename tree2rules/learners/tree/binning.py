@@ -1,7 +1,5 @@
 """Columns as the rules declare them, and ID3's view of them, in which every column is categories."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import pairwise
 

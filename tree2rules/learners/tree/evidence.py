@@ -65,4 +65,4 @@ def seen_by_rule(training: TrainingSet, decided_by: Ints, values: Sequence[Value
     residuals = training.y - np.array(values)[decided_by]
     squared_errors = np.bincount(decided_by, residuals**2, minlength=n_rules)
     n_rows = np.bincount(decided_by, minlength=n_rules)
-    return list(map(spread, n_rows.tolist(), squared_errors.tolist()))
+    return list(map(spread, n_rows.tolist(), squared_errors.tolist(), strict=True))

@@ -4,11 +4,9 @@ The grower decides which nodes stay open and numbers them, but never looks at ro
 nodes and is sent their children, so its caller can find those at once, or wait and serve several trees together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +22,6 @@ from tree2rules.option_names import option_name
 # In all the nodes' splits and statistics together: 4 GB.
 _MOST_NUMBERS = 500_000_000
 
-Open = TypeVar("Open", bound="OpenNodes")
-
 
 class OpenNodes(Protocol):
     """Nodes of one level that are still to be split, and the rows or counts behind them."""
@@ -33,7 +29,7 @@ class OpenNodes(Protocol):
     @property
     def stats(self) -> Floats: ...
 
-    def descend(self: Open, children: Children, opened: Ints) -> Sequence[tuple[Ints, Callable[[], Open]]]:
+    def descend(self, children: Children, opened: Ints) -> Sequence[tuple[Ints, Callable[[], Self]]]:
         """The `opened` children in one or more parts, each with a way to make its open nodes when its turn comes."""
 
 
@@ -53,7 +49,9 @@ def grow_nodes(root: OpenNodesInMemory, splitter: Splitter, max_depth: int | Non
         return finished.value
 
 
-def grow_levels(root: Open, splitter: Splitter, max_depth: int | None) -> Generator[Open, Children, ArrayTree]:
+def grow_levels[Open: OpenNodes](
+    root: Open, splitter: Splitter, max_depth: int | None
+) -> Generator[Open, Children, ArrayTree]:
     """`grow_nodes` as a generator: it yields open nodes, is sent their children, and returns the full tree."""
     tree = _GrowingTree(root.stats, splitter)
     pending: list[_Pending[Open]] = []
@@ -74,7 +72,7 @@ def grow_levels(root: Open, splitter: Splitter, max_depth: int | None) -> Genera
 
 
 @dataclass(frozen=True)
-class _Pending(Generic[Open]):
+class _Pending[Open: OpenNodes]:
     """Nodes that wait for their turn. Their rows are laid out only then, which saves memory."""
 
     depth: int

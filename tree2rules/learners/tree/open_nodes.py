@@ -4,8 +4,6 @@ Each feature is sorted once and stays sorted within every node, as in SLIQ and S
 the sorted lists, their entries and their slots.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """What fitting needs from the training rows, wherever they are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol

@@ -108,7 +108,7 @@ def given_arrow(cells: Any) -> Arrow:
         return cells
     try:
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return pa.array(cells.map(str, na_action="ignore").astype(object), pa.string(), from_pandas=True)
 
 
@@ -211,7 +211,7 @@ def _from_distinct(name: str, codes: Codes, cells: Sequence[Any]) -> Column:
     for code, cell in enumerate(cells):
         try:
             values.append(_plain(cell))
-        except (TypeError, OverflowError, UnicodeError):
+        except TypeError, OverflowError, UnicodeError:
             raise _Unusable(int(np.argmax(codes == code))) from None
     kinds = {kind_of(value) for value in values if value is not None}
     if len(kinds) > 1:

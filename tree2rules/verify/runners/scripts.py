@@ -54,11 +54,11 @@ class JavaScriptRunner(Runner):
         super().__init__(plans, code)
         node = shutil.which("node") or shutil.which("nodejs")
         if node is None:
-            raise Error("JavaScript is run under Node, which is not on the PATH; install Node 18 or later")
+            raise Error("JavaScript is run under Node, which is not on the PATH; install Node 26 or later")
         self._node = node
         self.engine = f"Node {self._call('--version').stdout.strip().removeprefix('v')}"
 
-    def _call(self, *arguments: str | Path) -> "subprocess.CompletedProcess[str]":
+    def _call(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
         command = [self._node, *arguments]
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
 

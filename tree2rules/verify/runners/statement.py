@@ -1,7 +1,5 @@
 """A file of SQL as a query that can be pointed at another table."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
