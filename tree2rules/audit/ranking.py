@@ -134,7 +134,7 @@ def _figures_of_rank(levels: Levels) -> tuple[float, float, float]:
     false_alarms = levels.negatives.cumsum() / levels.negatives.sum()
     precisions = levels.positives.cumsum() / levels.totals.cumsum()
     average_precision = precisions @ levels.positives / levels.positives.sum()
-    return levels.auc, np.abs(levels.recalls - false_alarms).max(), average_precision
+    return levels.auc, np.abs(levels.recalls - false_alarms).max(), float(average_precision)
 
 
 def _by_band(

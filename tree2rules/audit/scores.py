@@ -89,7 +89,7 @@ class Classification:
         guess = int(actual.argmax())
 
         def class_score(at: int) -> ClassScore:
-            guessed = rows if at == guess else 0
+            guessed = float(rows) if at == guess else 0
             guessed_right = actual[at] if at == guess else 0
             return ClassScore(
                 labels[at],

@@ -209,7 +209,7 @@ def _strengths(target: TargetSums) -> int:
 def _scales(target: TargetSums) -> _Scales:
     """Empirical Bayes: the shrinkage is the variance within categories over the variance between them."""
     n_pairs = (target.rows * (target.rows - 1)).sum()
-    between = target.agreement.sum() / max(n_pairs, 1)
+    between = float(target.agreement.sum() / max(n_pairs, 1))
     least_between = target.variance / target.rows.sum()
     between = float(np.clip(between, least_between, target.variance))
     within = target.variance - between

@@ -45,7 +45,7 @@ def calibrated(levels: Levels, min_share: float, max_flagged: float | None) -> l
     fitting = levels.scores[levels.flagged <= (max_flagged or 0.0)]
 
     def is_too_small(high: Band, low: Band, _: int) -> bool:
-        return min(high.weight, low.weight) < least_weight
+        return min(high.weight, low.weight) < float(least_weight)
 
     bands = _joined(bands, lambda high, low, n: high.lowest not in fitting[-1:] and is_too_small(high, low, n))
     return _joined(bands, is_too_small)
