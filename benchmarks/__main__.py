@@ -7,6 +7,8 @@ from importlib import import_module
 SECTIONS = (
     "accuracy",
     "risk",
+    "refreshing",
+    "distilling",
     "fitting",
     "deciding",
     "computing",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tree2rules.errors import Error, RecordError
 
 if TYPE_CHECKING:
+    from tree2rules.api.distilling import distill
     from tree2rules.api.learning import cross_validate, frontier, gains, grow, learn
     from tree2rules.api.rules import Rules, load, parse
     from tree2rules.api.trees import DecisionTree, from_dict, from_sklearn
@@ -21,6 +22,7 @@ __all__ = [
     "RuleRegressor",
     "Rules",
     "cross_validate",
+    "distill",
     "from_dict",
     "from_sklearn",
     "frontier",
@@ -34,6 +36,7 @@ __all__ = [
 
 # Each name loads its module on first use, so that deciding a record never pays for the learners.
 _MODULES = {
+    "api.distilling": ("distill",),
     "api.learning": ("cross_validate", "frontier", "gains", "grow", "learn"),
     "api.rules": ("Rules", "load", "parse"),
     "api.trees": ("DecisionTree", "from_dict", "from_sklearn"),

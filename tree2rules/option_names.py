@@ -20,7 +20,8 @@ def naming_flags() -> Iterator[None]:
 
 
 def flag_name(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
+    # Python has reserved the word `from`.
+    return "--from" if keyword == "start" else "--" + keyword.replace("_", "-")
 
 
 def option_name(keyword: str) -> str:

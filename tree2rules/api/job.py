@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,12 +20,15 @@ from tree2rules.learners.tree.row_source import RowSource
 from tree2rules.learners.tree.selection import trained_tree
 from tree2rules.learners.tree.trained_tree import TrainedTree
 from tree2rules.learners.validation_rows import validation_set
+from tree2rules.model.digest import LEARNED, digest
+from tree2rules.model.read_hints import ReadHints
 from tree2rules.option_names import option, option_name
 from tree2rules.printing.literals import value_text
-from tree2rules.tables.columns import Table
+from tree2rules.tables.coding import rows_of
+from tree2rules.tables.columns import Column, Table
 from tree2rules.tables.options import ReadOptions
 from tree2rules.tables.roles import Roles
-from tree2rules.tables.training import read_table
+from tree2rules.tables.training import OpenTable, read_table
 
 if TYPE_CHECKING:
     from tree2rules.learners.risk.goals import Yield
@@ -49,12 +52,28 @@ class LearningJob:
     training: TrainingSet
     options: GrowOptions
     validation: TrainingSet | None
+    policy: Rules | None = None
+    """The rules that are learned beside. Their facts are among the features."""
+    inputs: Mapping[str, Column] = field(default_factory=dict)
+    """Of the table's rows, the columns that other rules have read, as they were given."""
 
     @classmethod
-    def of(cls, data: Any, target: str | None, keywords: Mapping[str, Any], tidy: bool = True) -> LearningJob:
+    def of(
+        cls,
+        data: Any,
+        target: str | None,
+        keywords: Mapping[str, Any],
+        tidy: bool = True,
+        monotone: Collection[str] = (),
+    ) -> LearningJob:
         if hasattr(target, "__len__") and not isinstance(target, str | tuple):
             raise Error("target is the name of a column of the table; for separate X and y, use RuleClassifier")
-        refuse_unknown(keywords, Roles, GrowOptions, ReadOptions, also=("sample_weight", "validation"))
+        refuse_unknown(keywords, Roles, GrowOptions, ReadOptions, also=("sample_weight", "validation", "given"))
+        if isinstance(data, OpenTable) and keywords.get("validation") is not None:
+            beside = f"{option_name('given')} or {option_name('start')}"
+            raise Error(f"{option_name('validation')} cannot go with {beside}; use {option('validation_fraction')}")
+        if keywords.get("given") is not None:
+            return cls._beside_policy(data, target, keywords, monotone)
         roles, options, reading = picked(Roles, keywords), picked(GrowOptions, keywords), picked(ReadOptions, keywords)
         sample_weight, validation = keywords.get("sample_weight"), keywords.get("validation")
         if roles.weight is not None and sample_weight is not None:
@@ -67,6 +86,30 @@ class LearningJob:
         if validation is not None:
             validation = validation_set(validation, training, table, reading)
         return cls(table, training, options, validation)
+
+    @classmethod
+    def _beside_policy(
+        cls, data: Any, target: str | None, keywords: Mapping[str, Any], monotone: Collection[str]
+    ) -> LearningJob:
+        from tree2rules.api.beside import as_rules
+        from tree2rules.api.policy import table_for
+
+        policy = as_rules(keywords["given"], "given")
+        found = table_for(policy, data, target, keywords, monotone)
+        job = cls.of(found.table, found.target, found.keywords | {"given": None})
+        table = replace(job.table, notes=(*found.notes, *job.table.notes))
+        inputs = {name: rows_of(column, table.kept_rows) for name, column in found.inputs.items()}
+        return cls(table, replace(job.training, target=found.fact), job.options, None, policy, inputs)
+
+    def standalone(self, rules: Rules) -> Rules:
+        """`learn` gives rules on the features. These define those of the features that are a policy's facts."""
+        if self.policy is None:
+            return rules
+        from tree2rules.transform.carrying import with_definitions
+
+        whole = with_definitions(rules.model, self.policy.model, self.inputs)
+        whole = replace(whole, hints=ReadHints.merged([whole.hints, self.policy.model.hints]))
+        return Rules(replace(whole, meta=tuple((dict(whole.meta) | {LEARNED: digest(whole)}).items())))
 
     @cached_property
     def stand_ins(self) -> StandIns:
@@ -138,7 +181,9 @@ class LearningJob:
         from tree2rules.audit.evaluate import evaluate_columns
         from tree2rules.audit.report import report
 
-        columns = {column.name: column for column in self.table.features}
-        evaluation = evaluate_columns(rules.batch, rules.model.decision(), columns, self.table.target)
+        columns = {column.name: column for column in self.table.features} | dict(self.inputs)
+        evaluation = evaluate_columns(
+            rules.batch, rules.model.decision(self.training.target), columns, self.table.target
+        )
         caveat = "These are the rows that the rules were learned from, so the figures flatter them."
         return report(rules.plans, rules.check(), replace(evaluation, title=caveat))

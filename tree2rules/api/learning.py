@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from tree2rules.api.job import LearningJob
-from tree2rules.api.keywords import names_of, picked, refuse_unknown, tell
+from tree2rules.api.keywords import picked, refresh_keywords, refuse_unknown, split_off_shape, tell
 from tree2rules.api.options import GrowKeywords, LearnKeywords
 from tree2rules.api.rules import Rules
 from tree2rules.api.trees import DecisionTree
@@ -32,20 +32,33 @@ def learn(data: Any, target: str | None = None, **options: Unpack[LearnKeywords]
         data: A file's path, or a pandas, Polars, Arrow or Spark table.
         target: The column to decide. By default, the last.
         **options: The flags of `tree2rules learn`, as keywords. `simplify` and `risk` choose the form.
+            `start` has old rules to refresh, and `given` a policy to learn beside.
 
     Returns:
-        The rules, which decide, explain, compile and save themselves.
+        The rules, which decide, explain, compile and save themselves. Refreshed ones also have their `edits`.
 
     Example:
         >>> rules = t2r.learn("examples/weather.csv", target="play")
         >>> rules.decide({"outlook": "overcast", "humidity": "high", "windy": True})
         {'play': 'yes'}
     """
-    shape, others = _split_off_shape(options)
+    shape, others = split_off_shape(options)
+    start, max_edits, lock = refresh_keywords(others)
+    if is_spark_frame(data) and (start is not None or others.get("given") is not None):
+        raise Error("start and given need the rows on one machine; pass a sample of them as a pandas frame")
+    if start is not None:
+        from tree2rules.api.refreshing import RefreshJob
+
+        refresh = RefreshJob(data, target, start, others)
+        refreshed = refresh.refreshed(shape, max_edits, lock)
+        tell([*refresh.notes, *refreshed.notes])
+        return refreshed
     if not is_spark_frame(data):
-        learned = _job(data, target, others).learn(shape)
+        job = _job(data, target, others, shape)
+        learned = job.learn(shape)
         tell(learned.warnings)
-        return learned.rules
+        return job.standalone(learned.rules)
+    others.pop("given", None)
     if shape.risk is not None or others.get("value") is not None:
         raise Error("risk rules need the rows on one machine; learn from a sample of them as a pandas frame")
     return _grow_on_spark(data, target, others).to_rules(**shape.for_a_tree)
@@ -113,8 +126,8 @@ def cross_validate(data: Any, target: str | None = None, *, cv: Any = 10, **opti
     """
     from tree2rules.api.estimates import estimates
 
-    shape, others = _split_off_shape(options)
-    return estimates(_job(data, target, others), [shape], cv)[0]
+    shape, others = split_off_shape(options)
+    return estimates(_job(data, target, others, shape), [shape], cv)[0]
 
 
 def frontier(data: Any, target: str | None = None, *, cv: Any = 10, **options: Unpack[LearnKeywords]) -> pd.DataFrame:
@@ -135,22 +148,19 @@ def frontier(data: Any, target: str | None = None, *, cv: Any = 10, **options: U
     """
     from tree2rules.api.estimates import RANKING_FIGURES, Point, frontier_points
 
-    shape, others = _split_off_shape(options)
-    points = frontier_points(_job(data, target, others), shape, cv)
+    shape, others = split_off_shape(options)
+    points = frontier_points(_job(data, target, others, shape), shape, cv)
     return records_frame(points, Point).drop(
         columns=[] if any(point.auc for point in points) else list(RANKING_FIGURES)
     )
 
 
-def _job(data: Any, target: str | None, options: Mapping[str, Any]) -> LearningJob:
-    job = LearningJob.of(data, target, options)
+def _job(data: Any, target: str | None, options: Mapping[str, Any], shape: ShapeOptions | None = None) -> LearningJob:
+    if shape is None and "given" in options:
+        raise Error("there is no option 'given' here; use learn()")
+    job = LearningJob.of(data, target, options, monotone=(shape and shape.monotone) or ())
     tell(job.notes)
     return job
-
-
-def _split_off_shape(options: Mapping[str, Any]) -> tuple[ShapeOptions, dict[str, Any]]:
-    others = {name: value for name, value in options.items() if name not in names_of(ShapeOptions)}
-    return picked(ShapeOptions, options), others
 
 
 def _grow_on_spark(data: Any, target: str | None, options: dict[str, Any]) -> DecisionTree:

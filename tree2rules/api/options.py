@@ -115,10 +115,38 @@ class ShapeKeywords(TypedDict, total=False):
     monotone: Annotated[Directions | None, Flag("Risk only goes up, or down, as a column rises.", "COL=up|down")]
 
 
-class LearnKeywords(ShapeKeywords, GrowKeywords, total=False):
+class RefreshKeywords(TypedDict, total=False):
+    """Which rules to start from, and how much of them may change."""
+
+    start: Annotated[Any, Flag("Refresh these rules, in as few edits as the rows pay for.", "OLD.rules")]
+    max_edits: Annotated[int | None, Flag("With --from, at most N edits. 0 only counts again.", "N")]
+    lock: Annotated[Names | None, Flag("With --from, rules that no edit may touch.", "RULES")]
+
+
+class LearnKeywords(ShapeKeywords, RefreshKeywords, GrowKeywords, total=False):
     """All that learning rules takes."""
 
+    given: Annotated[
+        Any, Flag("Learn beside these rules: from the rows they leave, and on their LETs.", "POLICY.rules")
+    ]
     value: Annotated[str | None, Flag("With --risk, count this column's amounts in place of cases.", "COL")]
+
+
+class DistillKeywords(ShapeKeywords, total=False):
+    """Those options of learning that bear on imitating a model."""
+
+    algorithm: Algorithm | None
+    task: Task | None
+    prune: Pruning | None
+    max_depth: int | None
+    class_weight: ClassWeight | None
+    seed: int | None
+    strict: bool | None
+    categorical: Names | None
+    ordered: Orders | None
+    features: Names | None
+    ignore: Names | None
+    use: Names | None
 
 
 _Style = Annotated[Style | None, Flag("The fast plan (default), or one branch per rule.")]

@@ -57,11 +57,13 @@ class Rules:
 
     model: RuleSet
     plans: Plans
+    source: str | None
+    """The text that the rules were read from, if that was one text."""
     _records: RecordEngine
 
-    def __init__(self, model: RuleSet) -> None:
+    def __init__(self, model: RuleSet, source: str | None = None) -> None:
         plans = Plans(model)
-        for name, value in (("model", model), ("plans", plans), ("_records", RecordEngine(plans))):
+        for name, value in (("model", model), ("plans", plans), ("source", source), ("_records", RecordEngine(plans))):
             object.__setattr__(self, name, value)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -626,7 +628,7 @@ def parse(text: str) -> Rules:
 
     if not isinstance(text, str):
         raise Error(f"parse takes rule text, not {type(text).__name__}; use load for a file")
-    return Rules(parse_text(text))
+    return Rules(parse_text(text), text.removeprefix("\ufeff"))
 
 
 def load(*paths: PathText | Iterable[PathText]) -> Rules:
@@ -651,4 +653,4 @@ def load(*paths: PathText | Iterable[PathText]) -> Rules:
     if not files:
         raise Error("load needs at least one file")
     named_texts = [("<stdin>" if path == "-" else str(path), read_text(path)) for path in files]
-    return Rules(parse_texts(named_texts))
+    return Rules(parse_texts(named_texts), named_texts[0][1] if len(files) == 1 else None)

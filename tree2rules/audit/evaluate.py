@@ -7,24 +7,24 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from tree2rules.audit.answers import answers_for, concludes_amounts, respelt_answers
 from tree2rules.audit.groups import GroupRates, errors_table, group_rates, rates_table
 from tree2rules.audit.ranking import Ranking, predicted_risks
 from tree2rules.audit.rule_scores import RuleScore, rule_scores, rule_table
 from tree2rules.audit.scores import Classification, Regression
 from tree2rules.engine.batch import BatchEngine, DecidedRows
 from tree2rules.errors import Error
-from tree2rules.learners.training_set import few_whole_numbers, positive_index, require_few_classes
+from tree2rules.learners.training_set import positive_index, require_few_classes
 from tree2rules.model.declarations import Input
-from tree2rules.model.risk import risk_behind
 from tree2rules.model.rules import Decision, Method, RuleSet
 from tree2rules.model.values import Kind, Value
 from tree2rules.option_names import option, option_name
 from tree2rules.printing.frames import records_frame
-from tree2rules.printing.literals import name_text, plain_text, value_text
+from tree2rules.printing.literals import name_text, value_text
 from tree2rules.printing.prose import counted
 from tree2rules.tables.arrays import encode
 from tree2rules.tables.binding import bind
-from tree2rules.tables.coding import as_categories, as_floats, is_missing, without_missing_codes
+from tree2rules.tables.coding import as_categories, as_floats, is_missing
 from tree2rules.tables.columns import Column
 from tree2rules.tables.expected import Expected
 from tree2rules.tables.options import ReadOptions
@@ -119,18 +119,8 @@ def evaluate(
     """Score a fact against the column `target`, or the one of its own name, and also for each value of `by`."""
     rules = engine.rules
     decision = rules.decision(fact)
-    if decision.kind is Kind.LIST:
-        raise Error(
-            f"{decision.fact!r} is a list, so no answer can be held against it; pick another with {option('fact')}"
-        )
-    for cut_off in rules.decisions.values():
-        if (risk := risk_behind(rules, cut_off)) is not None and risk.decision is decision:
-            raise Error(f"{decision.fact!r} is a risk; its figures come with {option('fact', cut_off.fact)}")
-    labels = decision.values if decision.kind is Kind.TEXT and not decision.computes else None
-    answers = Input(target or decision.fact, decision.kind, labels)
+    answers = answers_for(rules, decision, target)
     needed = {declared.name for declared in rules.needed}
-    if answers.name in needed:
-        raise Error(f"{answers.name!r} is an input of the rules, so it cannot be the column with the answers")
     keep = [] if by is None else [by]
     weighing = [] if weight is None or weight in needed else [Input(weight, Kind.NUMBER)]
     try:
@@ -142,11 +132,10 @@ def evaluate(
         if len(rules.results) > 1:
             advice += f", or pick another fact with {option('fact')}"
         raise Error(f"{error}; {advice}") from None
-    words_for_missing = [word for word in rules.hints.missing if word not in decision.known_labels]
-    truth = without_missing_codes(batch.columns[answers.name], words_for_missing)
+    truth, notes = respelt_answers(batch.columns[answers.name], rules, decision)
     weights = None if weight is None else _weights(batch.columns[weight])
     evaluation = evaluate_columns(engine, decision, batch.columns, truth, batch.kept, by, weights)
-    return replace(evaluation, notes=batch.notes + evaluation.notes)
+    return replace(evaluation, notes=batch.notes + evaluation.notes + notes)
 
 
 def _weights(column: Column) -> NDArray[np.float64]:
@@ -196,23 +185,8 @@ def evaluate_columns(
         by=by,
         by_group=group_rates(classified, scorer.sides[0] if scorer.sides else None) if classified else (),
         sides=scorer.sides,
-        notes=notes + scorer.notes,
+        notes=notes,
     )
-
-
-def _is_regression(rules: RuleSet, decision: Decision, truth: Column) -> bool:
-    """Whether numbers are amounts and not classes. SEEN tells best, then META, and last the numbers themselves."""
-    if decision.kind is not Kind.NUMBER or truth.categories is not None or risk_behind(rules, decision):
-        return False
-    if any(outcome.seen for outcome in decision.outcomes):
-        return any(outcome.predicts_an_amount or outcome.gives_a_risk for outcome in decision.outcomes)
-    if decision.computes and decision.fact not in rules.whole_sizes:
-        return True
-    meta = dict(rules.meta)
-    if len(rules.decisions) == 1 and "task" in meta:
-        return meta["task"] == "regression"
-    numbers = np.append(truth.values[~is_missing(truth)], np.array(decision.values, dtype=float))
-    return not few_whole_numbers(numbers)
 
 
 class _Scorer:
@@ -225,8 +199,7 @@ class _Scorer:
         self._decision = decision
         self._outcomes = decided.outcomes(decision.fact) if decision.method is Method.FIRST else None
         self._values = decided.column(decision.fact)
-        self._regression = _is_regression(rules, decision, truth)
-        self.notes: tuple[str, ...] = ()
+        self._regression = concludes_amounts(rules, decision, truth)
         self.sides: tuple[Value, ...] = ()
         self._risks = None
         if self._regression:
@@ -246,7 +219,7 @@ class _Scorer:
         self._predicted = self._values.values
 
     def _take_classes(self, truth: Column) -> None:
-        answers = [self._as_the_rules_spell(label) for label in truth.categories or ()]
+        answers = list(truth.categories or ())
         predicted = as_categories(self._values)
         constants = () if self._decision.computes else self._decision.values
         self._labels = sorted({*constants, *(predicted.categories or ()), *answers})
@@ -259,17 +232,6 @@ class _Scorer:
 
         self._truth = recoded(truth.values, answers)
         self._predicted = recoded(predicted.values, list(predicted.categories or ()))
-
-    def _as_the_rules_spell(self, label: Value) -> Value:
-        """Learning merges labels that differ only in case, and the rules hold only the usual spelling."""
-        known = self._decision.known_labels
-        if not isinstance(label, str) or label in known:
-            return label
-        matches = [other for other in known if plain_text(other).casefold() == label.strip().casefold()]
-        if len(matches) != 1:
-            return label
-        self.notes += (f"took the answer {label!r} for {matches[0]!r}",)
-        return matches[0]
 
     def on(self, rows: NDArray[Any]) -> Evaluation:
         """The scores of these rows."""

@@ -6,7 +6,7 @@ from typing import get_args
 from tree2rules.audit.budget_pool import BudgetPool, advice_on_budget
 from tree2rules.audit.findings import UNDECIDED, Finding
 from tree2rules.errors import Error, did_you_mean, require_choice
-from tree2rules.learners.options import Direction
+from tree2rules.learners.options import Direction, recorded_directions
 from tree2rules.logic.regions import Budget, OutOfBudget
 from tree2rules.model.declarations import Input
 from tree2rules.model.meaning import Facts, run
@@ -28,9 +28,7 @@ def check_monotone(
         decision = risk.decision
     inputs = {declared.name: declared for declared in rules.inputs}
     order = _order_of_fact(decision, rules)
-    learned_with = {
-        pair.rpartition("=")[0] for pair in str(dict(rules.meta).get("monotone", "")).split(",") if "=" in pair
-    }
+    learned_with = recorded_directions(rules.meta)
     for name, direction in directions.items():
         if name not in inputs and name in learned_with:
             # The rules were learned with this column, and have no use for it.

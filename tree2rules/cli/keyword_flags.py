@@ -7,7 +7,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 import click
 
 from tree2rules.api.options import PERCENT, Flag, Names, Orders
-from tree2rules.learners.options import ClassWeight, Directions
+from tree2rules.learners.options import ClassWeight, Directions, class_weight_of
 from tree2rules.option_names import flag_name
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -98,12 +98,7 @@ def _share(context: click.Context, parameter: click.Parameter, text: str | None)
 
 
 def _class_weights(context: click.Context, parameter: click.Parameter, text: str | None) -> ClassWeight | None:
-    if text is None:
-        return None
-    if text == "balanced":
-        return "balanced"
-    pairs = (pair.rsplit("=", 1) for pair in text.split(","))
     try:
-        return {label.strip(): float(weight) for label, weight in pairs}
+        return None if text is None else class_weight_of(text)
     except ValueError:
         raise click.BadParameter("write balanced, or weights such as yes=5,no=1") from None

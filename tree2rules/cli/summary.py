@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tree2rules.api.job import Learned, LearningJob
-from tree2rules.api.rules import Rules
+from tree2rules.api.rules import Rules, load
 from tree2rules.api.trees import DecisionTree
 from tree2rules.learners.information import gains
 from tree2rules.learners.options import ShapeOptions
@@ -18,12 +18,23 @@ from tree2rules.model.values import Value
 from tree2rules.printing.literals import name_text, value_text
 from tree2rules.printing.prose import aligned, counted
 from tree2rules.tables.grid import listed
+from tree2rules.transform.merge import merge
 
 _NAMES = {"c45": "C4.5", "id3": "ID3", "cart": "CART"}
 _NO_ESTIMATE = "(on the rows learned from, so not an estimate; --cv 10 gives one)"
 _MOST_CLASSES_NAMED = 8
 # Classes count as even if the rarest has this share of the rows of the commonest.
 _EVEN = 0.67
+
+
+class Result(NamedTuple):
+    """What `learn` has made, from which its outputs come. `text` is that of the rule file."""
+
+    job: LearningJob
+    shape: ShapeOptions
+    rules: Rules
+    text: str
+    summary: list[str]
 
 
 def summary(job: LearningJob, learned: Learned) -> Iterator[str]:
@@ -124,6 +135,8 @@ def views(job: LearningJob, rules: Rules, shape: ShapeOptions, given: dict[str, 
     if shown["test"] is not None:
         # The rules themselves hold the rest of what it took to read the first table.
         layout = {name: given[name] for name in ("header", "names")}
+        if given["given"] is not None:
+            rules = Rules(merge([load(given["given"]).model, rules.model]))
         evaluation = rules.evaluate(shown["test"], fact=job.training.target, weight=given["weight"], **layout)
         yield str(replace(evaluation, title=f"{shown['test']}: {name_text(job.training.target)}"))
 

@@ -127,7 +127,7 @@ class DecidedRows:
         if step.method is not Method.LIST:
             return computed_result(self.column(fact), is_whole)
         self._work_out(fact)
-        return lists_of(self._lists[fact], is_whole, self._withheld)
+        return lists_of(self._lists[fact], is_whole, self.withheld)
 
     def of_rules(self, fact: str, label: Callable[[Outcome], str | None]) -> Coded:
         """The label of each row's deciding rule. For a sum or a list, the labels of all its rules that fired."""
@@ -140,7 +140,7 @@ class DecidedRows:
         no_rows = np.zeros(self._n_rows, np.bool_)
         pairs = zip(self._fired[fact], labels, strict=True)
         items = [Item(no_rows if text is None else rows, vectors.column(text or "")) for rows, text in pairs]
-        return lists_of(items, is_whole=False, withheld=self._withheld)
+        return lists_of(items, is_whole=False, withheld=self.withheld)
 
     def results(self, with_probabilities: bool = False, with_because: bool = False) -> dict[str, Result]:
         """The table of results: each fact with its rule and what else is asked for, and the mark for assumed inputs."""
@@ -178,7 +178,7 @@ class DecidedRows:
         return tally
 
     @cached_property
-    def _withheld(self) -> Mask | None:
+    def withheld(self) -> Mask | None:
         """The rows that lack a REQUIRED input, if there are any."""
         tests = guards(self._rules)
         rows = self._any_passes(tests) if tests else None
@@ -231,15 +231,15 @@ class DecidedRows:
             outcomes = outcomes_by_masks(body, self._passes, self._n_rows)
         else:
             outcomes = self._engine.walker(fact, self._detail).outcomes(self._columns, self._n_rows)
-        if not is_unnamed(fact) and self._withheld is not None:
-            outcomes[self._withheld] = -1
+        if not is_unnamed(fact) and self.withheld is not None:
+            outcomes[self.withheld] = -1
         return outcomes
 
     def _store(self, fact: str, column: Column) -> None:
         column = for_rows(column, fact, self._n_rows)
-        if not is_unnamed(fact) and self._withheld is not None:
+        if not is_unnamed(fact) and self.withheld is not None:
             missing = np.nan if column.categories is None else -1
-            column = replace(column, values=np.where(self._withheld, missing, column.values))
+            column = replace(column, values=np.where(self.withheld, missing, column.values))
         self._columns[fact] = column
 
     def _rows_of_each_rule(self, fact: str) -> list[Mask]:

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from tree2rules.errors import Error, require_choice
+from tree2rules.model.rules import Meta
 from tree2rules.option_names import option, option_name
 
 Algorithm = Literal["c45", "id3", "cart"]
@@ -26,7 +27,7 @@ _CHOICES = {"algorithm": Algorithm, "criterion": Criterion, "task": Task, "prune
 _LEAST_WHOLE_NUMBERS = {"max_depth": 0, "min_leaf": 1, "bins": 2, "seed": 0}
 _PRUNING_OF_PARAMETER = {"alpha": "ccp", "confidence": "pessimistic"}
 _ALWAYS_RECORDED = ("algorithm", "task", "prune")
-_GOALS = ("max_flagged", "min_precision", "min_recall")
+GOALS = ("max_flagged", "min_precision", "min_recall")
 _LIMITS = ("max_rules", "max_conditions", "price")
 MOST_RISK_CONDITIONS = 100
 _LARGEST_WHOLE_NUMBER = 2**63 - 1
@@ -148,7 +149,7 @@ class ShapeOptions:
             self._check_with_risk()
 
     def _check_without_risk(self) -> None:
-        if misplaced := self._given(*_GOALS, "min_share", "monotone"):
+        if misplaced := self._given(*GOALS, "min_share", "monotone"):
             raise Error(f"{option_name(misplaced[0])} needs {option('risk', 'points')} or {option('risk', 'bands')}")
         if (limits := self._given(*_LIMITS)) and self.level != "compact":
             cause = f"{option_name(limits[0])} shapes a compact list"
@@ -184,7 +185,7 @@ class ShapeOptions:
 
     @property
     def goals(self) -> dict[str, float]:
-        return {keyword: getattr(self, keyword) for keyword in self._given(*_GOALS)}
+        return {keyword: getattr(self, keyword) for keyword in self._given(*GOALS)}
 
     @property
     def level(self) -> Simplification | RiskForm:
@@ -217,6 +218,8 @@ META_NAMES = frozenset(
     {
         *(field.name for record in (GrowOptions, ShapeOptions) for field in fields(record)),
         "kept_out",
+        "weight",
+        "count",
         "rows",
         "table",
         "digest",
@@ -235,6 +238,20 @@ def _as_meta(value: Any, is_switch: bool) -> str | float:
     if isinstance(value, str):
         return value
     return bool(value) if is_switch else plain_number(value)
+
+
+def class_weight_of(text: str) -> ClassWeight:
+    """From "balanced" or such as "yes=5,no=1", as a flag and a META line give it. Raises ValueError."""
+    if text == "balanced":
+        return "balanced"
+    pairs = (pair.rsplit("=", 1) for pair in text.split(","))
+    return {label.strip(): float(weight) for label, weight in pairs}
+
+
+def recorded_directions(meta: Meta) -> dict[str, Any]:
+    """The `monotone` option that rules were learned with."""
+    pairs = (pair.rpartition("=") for pair in str(dict(meta).get("monotone", "")).split(","))
+    return {name: direction for name, _, direction in pairs if name}
 
 
 def plain_number(value: Any) -> int | float:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tree2rules.errors import Error, did_you_mean
 from tree2rules.learners.options import GrowOptions, is_within
 from tree2rules.learners.tree.kernels.entries import Floats
+from tree2rules.model.rules import Meta
 from tree2rules.model.values import EXACT_INTEGERS, Kind, Value, value_at
 from tree2rules.option_names import option, option_name
 from tree2rules.printing.literals import plain_text
@@ -52,8 +53,10 @@ class TrainingSet:
     """The columns to learn from even if they seem to hold only noise."""
     values: Floats | None = None
     """What each row is worth, such as its amount of money."""
-    kept_out: tuple[str, ...] = ()
-    """The columns that an allow-list of features left out."""
+    chances: Floats | None = None
+    """Of two classes, the probability that a black box gives the second in each row. Risk rules imitate that."""
+    roles: Meta = ()
+    """The columns that the caller kept from being features, as META lines record them."""
     source_rows: NDArray[Any] | None = None
     """Each row's number in the table that was read, if any were dropped or repeated."""
 
@@ -96,9 +99,15 @@ class TrainingSet:
         weights = None if self.weights is None else self.weights[chosen]
         source_rows = (np.arange(len(self)) if self.source_rows is None else self.source_rows)[chosen]
         values = None if self.values is None else self.values[chosen]
-        return replace(
-            self, features=features, y=self.y[chosen], weights=weights, values=values, source_rows=source_rows
-        )
+        chances = None if self.chances is None else self.chances[chosen]
+        by_row: dict[str, Any] = {"weights": weights, "values": values, "chances": chances, "source_rows": source_rows}
+        return replace(self, features=features, y=self.y[chosen], **by_row)
+
+    def chances_of(self, label: int) -> Floats:
+        """Of two classes, how much each row is of this one: 0 or 1, unless a black box has given `chances`."""
+        if self.chances is None:
+            return (self.y == label).astype(float)
+        return self.chances if label else 1 - self.chances
 
     def positive_class(self, label: Any) -> int:
         return positive_index(self.classes, np.bincount(self.y, self.data_weights, 2) if self.classes else (), label)
@@ -123,7 +132,7 @@ def build_training_set(table: Table, options: GrowOptions, sample_weight: Any = 
         training,
         always_used=table.always_used,
         values=table.values,
-        kept_out=table.kept_out,
+        roles=table.roles,
         source_rows=table.kept_rows,
     )
     return _weighted(training, _sample_weights(table, sample_weight), options)

@@ -55,7 +55,19 @@ def bind(
     """All of a file or a frame at once."""
     expected = expected.with_inputs(inputs)
     grid = whole_grid(data, options, expected=expected)
-    return next(_batches([grid], inputs, keep, options, expected, not is_frame(data)))
+    return bind_grid(grid, inputs, options, expected, not is_frame(data), keep)
+
+
+def bind_grid(
+    grid: Grid,
+    inputs: Sequence[Input],
+    options: ReadOptions,
+    expected: Expected,
+    from_file: bool,
+    keep: Iterable[str] = (),
+) -> Batch:
+    """A table that is open already. A file's text is respelt as the rules have it, and a frame's is not."""
+    return next(_batches([grid], inputs, keep, options, expected.with_inputs(inputs), from_file))
 
 
 def stream(

@@ -31,11 +31,21 @@ def coded(name: str, kind: Kind, codes: Codes, values: Sequence[Value | None]) -
     return Column(name, kind, codes, tuple(places), integers=integers)
 
 
+def with_distinct_categories(column: Column) -> Column:
+    """The engine gives a fact one category for each of its rules, so a value may come twice."""
+    return column if column.categories is None else coded(column.name, column.kind, column.values, column.categories)
+
+
 def by_appearance(values: NDArray[Any], present: Mask) -> tuple[Codes, list[Any]]:
     """Codes for the present values, and the distinct ones in order of first appearance."""
     codes = np.full(len(values), -1, np.int32)
     codes[present], distinct = encode(from_numpy(values[present]))
     return codes, distinct.to_pylist()
+
+
+def rows_of(column: Column, rows: NDArray[Any] | None) -> Column:
+    """None stands for all rows."""
+    return column if rows is None else replace(column, values=column.values[rows])
 
 
 def is_missing(column: Column) -> Mask:

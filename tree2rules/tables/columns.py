@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tree2rules.model.read_hints import NO_HINTS, ReadHints
+from tree2rules.model.rules import Meta
 from tree2rules.model.values import Kind, Value
 
 MAX_ROWS = 2**25
@@ -55,8 +56,8 @@ class Table:
     """The columns that the `use` option names."""
     values: NDArray[Any] | None = None
     """What each row is worth."""
-    kept_out: tuple[str, ...] = ()
-    """The columns that an allow-list of features left out."""
+    roles: Meta = ()
+    """The columns that the caller kept from being features, as META lines record them."""
 
     def __len__(self) -> int:
         return len(self.target.values)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tree2rules.errors import Error
+from tree2rules.model.rules import Meta
 from tree2rules.option_names import option, option_name
 from tree2rules.tables.grid import Grid
 from tree2rules.tables.options import as_names
@@ -36,14 +37,20 @@ class Assignment:
     weight: str | None
     count: str | None
     kept_out: tuple[str, ...]
-    """The columns that are no features just because an allow-list does not name them."""
+    """The columns that are ignored, or that an allow-list of features does not name."""
+
+    def meta(self) -> Meta:
+        """What a refresh must know, lest it learn from a column that was kept from the first rules."""
+        roles = {"kept_out": ", ".join(self.kept_out), "weight": self.weight, "count": self.count}
+        return tuple((role, names) for role, names in roles.items() if names)
 
 
 def assign_roles(grid: Grid, names: Iterable[str], target: str | None, roles: Roles) -> Assignment:
     """`names` are the grid's columns that could be used. The target is by default the last that has no other role."""
     weight = None if roles.weight is None else grid.find(str(roles.weight))
     count = None if roles.count is None else grid.find(str(roles.count))
-    taken = {weight, count, *map(grid.find, as_names(roles.ignore))}
+    ignored = dict.fromkeys(map(grid.find, as_names(roles.ignore)))
+    taken = {weight, count, *ignored}
     free = [name for name in names if name not in taken]
     target = _last_column(grid, free) if target is None else grid.find(str(target))
     if target not in free:
@@ -53,7 +60,7 @@ def assign_roles(grid: Grid, names: Iterable[str], target: str | None, roles: Ro
     if misplaced := sorted(allowed.difference(others)):
         raise Error(f"{option_name('features')} names {misplaced[0]!r}, which is the target, ignored or a weight")
     features = tuple(name for name in others if name in allowed)
-    kept_out = tuple(name for name in others if name not in allowed)
+    kept_out = (*ignored, *(name for name in others if name not in allowed))
     categorical = frozenset(map(grid.find, as_names(roles.categorical)))
     return Assignment(target, features, categorical, weight, count, kept_out)
 

@@ -1,7 +1,7 @@
 """A file or a frame as a table to learn from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from tree2rules.model.read_hints import ReadHints
 from tree2rules.model.values import Kind
 from tree2rules.option_names import option, option_name
 from tree2rules.printing.prose import counted
-from tree2rules.tables.arrays import Floats
-from tree2rules.tables.coding import as_floats, is_missing
+from tree2rules.tables.arrays import Floats, Mask
+from tree2rules.tables.coding import as_floats, is_missing, rows_of
 from tree2rules.tables.columns import MAX_ROWS, Column, Table
 from tree2rules.tables.formats.files import whole_grid
 from tree2rules.tables.grid import Grid
@@ -29,33 +29,49 @@ from tree2rules.tables.training_columns import (
     MAX_CATEGORIES,
     Choices,
     LeftOut,
+    known_feature,
     left_out_notes,
     read_feature,
     read_target,
     typed_column,
 )
 
-__all__ = ["MAX_CATEGORIES", "describe", "read_table"]
+__all__ = ["MAX_CATEGORIES", "OpenTable", "column_names", "describe", "read_table", "require_rows"]
+
+
+@dataclass(frozen=True)
+class OpenTable:
+    """A table of which some columns have been read, or computed, by rules."""
+
+    grid: Grid
+    known: Mapping[str, Column] = field(default_factory=dict)
+    """By the grid's name for each, or by a new one."""
+    rows: Mask | None = None
+    """Those to learn from, if not all."""
 
 
 def read_table(
     data: Any, target: str | None = None, roles: Roles = NO_ROLES, options: ReadOptions = DEFAULTS, *, tidy: bool = True
 ) -> Table:
-    """Read a path, "-" or a frame.
+    """Read a path, "-", a frame or an `OpenTable`.
 
     With `tidy=False`, no spelling of a frame is merged, and only columns that name people are left out.
     """
-    grid = whole_grid(data, options, shortcuts=not as_names(roles.categorical))
-    if not grid.columns:
-        raise Error(f"{grid.origin} has no columns")
-    if not len(grid):
-        raise Error(f"{grid.origin} has no rows of data")
-    assigned = assign_roles(grid, (name for name in grid.columns if _is_column(grid, name)), target, roles)
+    if not isinstance(data, OpenTable):
+        data = OpenTable(whole_grid(data, options, shortcuts=not as_names(roles.categorical)))
+    grid, known = data.grid, data.known
+    require_rows(grid)
+    computed = {name: pa.chunked_array([pa.nulls(len(grid))]) for name in known if name not in grid.columns}
+    # The default target is the last name.
+    names = [*computed, *column_names(grid)]
+    grid = replace(grid, columns=grid.columns | computed)
+    assigned = assign_roles(grid, names, target, roles)
     choices = Choices(assigned.categorical, options.with_columns_found(grid.find), tidy)
-    rows = _rows_to_learn_from(grid, assigned, choices)
-    grid = rows.grid
 
-    features, left_out = _read_features(grid, assigned.features, choices)
+    rows = _rows_to_learn_from(replace(data, grid=grid), assigned, choices)
+    grid = rows.grid
+    known = {name: rows_of(column, rows.kept) for name, column in known.items()}
+    features, left_out = _read_features(grid, assigned.features, known, choices)
     columns = _with_orders([feature.column for feature in features], grid, roles)
     feature_notes = [note for feature in features for note in feature.notes]
     table = Table(
@@ -68,11 +84,18 @@ def read_table(
         unused=_unused(features, left_out),
         always_used=choices.options.use,
         values=None if roles.value is None else _weights(grid, grid.find(str(roles.value)), "value", choices),
-        kept_out=assigned.kept_out,
+        roles=assigned.meta(),
     )
     if assigned.count is None:
         return table
     return _repeated(table, _counts(grid, assigned.count, choices))
+
+
+def require_rows(grid: Grid) -> None:
+    if not grid.columns:
+        raise Error(f"{grid.origin} has no columns")
+    if not len(grid):
+        raise Error(f"{grid.origin} has no rows of data")
 
 
 def _with_orders(columns: Sequence[Column], grid: Grid, roles: Roles) -> tuple[Column, ...]:
@@ -90,16 +113,22 @@ class _LabelledRows(NamedTuple):
     notes: tuple[str, ...]
 
 
-def _rows_to_learn_from(grid: Grid, assigned: Assignment, choices: Choices) -> _LabelledRows:
+def _rows_to_learn_from(table: OpenTable, assigned: Assignment, choices: Choices) -> _LabelledRows:
     """The rows that have a target, and no count of zero."""
-    kept = None
+    grid = table.grid
+    wanted = np.ones(len(grid), np.bool_) if table.rows is None else table.rows
     if assigned.count is not None:
-        counts = _counts(grid, assigned.count, choices)
-        if not counts.all():
-            kept = np.flatnonzero(counts)
-            grid = grid.take(kept)
+        wanted = wanted & (_counts(grid, assigned.count, choices) > 0)
+    kept = None
+    if not wanted.all():
+        kept = np.flatnonzero(wanted)
+        grid = grid.take(kept)
+
     target = assigned.target
-    labels, target_notes = read_target(grid, target, choices)
+    if target in table.known:
+        labels, target_notes = NotedColumn(rows_of(table.known[target], kept))
+    else:
+        labels, target_notes = read_target(grid, target, choices)
     notes = (*grid.notes, *target_notes)
     unlabelled = is_missing(labels)
     if not unlabelled.any():
@@ -110,12 +139,19 @@ def _rows_to_learn_from(grid: Grid, assigned: Assignment, choices: Choices) -> _
     notes += (f"dropped {counted(int(unlabelled.sum()), 'row')} with no {target!r}, from row {first}",)
     labelled = np.flatnonzero(~unlabelled)
     kept = labelled if kept is None else kept[labelled]
-    return _LabelledRows(grid.take(labelled), _rows_of(labels, labelled), kept, notes)
+    return _LabelledRows(grid.take(labelled), rows_of(labels, labelled), kept, notes)
 
 
-def _read_features(grid: Grid, names: Sequence[str], choices: Choices) -> tuple[list[NotedColumn], list[LeftOut]]:
+def _read_features(
+    grid: Grid, names: Sequence[str], known: Mapping[str, Column], choices: Choices
+) -> tuple[list[NotedColumn], list[LeftOut]]:
+    def read(name: str) -> NotedColumn | LeftOut:
+        if name in known:
+            return known_feature(known[name], name in choices.categorical)
+        return read_feature(grid, name, choices)
+
     with workers() as pool:
-        found = pool.map(lambda name: read_feature(grid, name, choices), names, grid.cells_to_parse(len(names)))
+        found = pool.map(read, names, grid.cells_to_parse(len(names)))
     features = [item for item in found if isinstance(item, NotedColumn)]
     left_out = [item for item in found if isinstance(item, LeftOut)]
     return features, left_out
@@ -139,10 +175,6 @@ def _hints(grid: Grid, columns: Sequence[Column], choices: Choices) -> ReadHints
     return hints
 
 
-def _rows_of(column: Column, rows: NDArray[np.intp]) -> Column:
-    return replace(column, values=column.values[rows])
-
-
 def _counts(grid: Grid, name: str, choices: Choices) -> NDArray[np.intp]:
     counts = _weights(grid, name, "count", choices)
     if (fractional := counts % 1 != 0).any():
@@ -159,12 +191,16 @@ def _repeated(table: Table, counts: NDArray[np.intp]) -> Table:
     rows = np.repeat(np.arange(len(table)), counts)
     return replace(
         table,
-        features=tuple(_rows_of(column, rows) for column in table.features),
-        target=_rows_of(table.target, rows),
+        features=tuple(rows_of(column, rows) for column in table.features),
+        target=rows_of(table.target, rows),
         kept_rows=rows if table.kept_rows is None else table.kept_rows[rows],
         weights=None if table.weights is None else table.weights[rows],
         values=None if table.values is None else table.values[rows],
     )
+
+
+def column_names(grid: Grid) -> list[str]:
+    return [name for name in grid.columns if _is_column(grid, name)]
 
 
 def _is_column(grid: Grid, name: str) -> bool:

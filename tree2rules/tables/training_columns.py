@@ -74,6 +74,13 @@ def read_feature(grid: Grid, name: str, choices: Choices) -> NotedColumn | LeftO
     return tidied
 
 
+def known_feature(column: Column, categorical: bool) -> NotedColumn | LeftOut:
+    """A column that rules have read or computed."""
+    if is_missing(column).all():
+        return LeftOut(column.name, _EMPTY)
+    return NotedColumn(as_categories(column) if categorical else column)
+
+
 def typed_column(grid: Grid, name: str, choices: Choices) -> NotedColumn:
     """A file's column in the type that its text shows, or a frame's in the type that it has."""
     grid.require_readable(name)

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tree2rules.model.declarations import Input
-from tree2rules.model.expressions import Call, Expression, Name, facts_in, with_names
-from tree2rules.model.rules import ALWAYS, Assertion, Box, Condition, Let, Rule, RuleSet
+from tree2rules.model.expressions import Call, Expression, Name, facts_in
+from tree2rules.model.rules import ALWAYS, Box, Condition, Let, Rule, RuleSet
 from tree2rules.model.values import Kind, compared, one_of
 from tree2rules.printing.expressions import unnamed
+from tree2rules.transform.renaming import renamed
 
 HAS_FRACTION = compared(">", 0, Kind.NUMBER)
 
@@ -39,35 +40,14 @@ def read_by_rules(rules: RuleSet, readings: Mapping[str, str]) -> RuleSet:
     Those inputs keep only their type. Assertions go on testing them as they are given.
     """
     read = [declared for declared in rules.inputs if declared.name in readings]
-
-    def expression(written: Expression) -> Expression:
-        return with_names(written, lambda fact: readings.get(fact, fact))
-
-    new_unnamed = {let.name: unnamed(expression(let.expression)) for let in rules.unnamed}
-    renamed_unnamed = {name: let.name for name, let in new_unnamed.items()}
-    renamed = {**renamed_unnamed, **readings}
-
-    def rewritten(rule: Rule) -> Rule:
-        conclusions = tuple((fact, expression(value)) for fact, value in rule.conclusions)
-        return replace(rule, boxes=_renamed(rule.boxes, renamed), conclusions=conclusions)
-
-    def rewritten_claim(claim: Assertion) -> Assertion:
-        premise = _renamed(claim.premise, renamed_unnamed)
-        return replace(claim, premise=premise, claim=_renamed(claim.claim, renamed_unnamed))
-
     reading_rules = (rule for declared in read for rule in _reading_rules(declared, readings[declared.name]))
+    rules = renamed(rules, readings)
     return replace(
         rules,
         inputs=tuple(Input(found.name, found.kind) if found.name in readings else found for found in rules.inputs),
-        rules=(*reading_rules, *map(rewritten, rules.rules)),
-        lets=tuple(replace(let, expression=expression(let.expression)) for let in rules.lets),
-        assertions=tuple(map(rewritten_claim, rules.assertions)),
-        unnamed=(*new_unnamed.values(), *(fraction(declared.name) for declared in read if declared.integer)),
+        rules=(*reading_rules, *rules.rules),
+        unnamed=(*rules.unnamed, *(fraction(declared.name) for declared in read if declared.integer)),
     )
-
-
-def _renamed(boxes: tuple[Box, ...], names: Mapping[str, str]) -> tuple[Box, ...]:
-    return tuple(tuple(Condition(names.get(c.fact, c.fact), c.values) for c in box) for box in boxes)
 
 
 def _reading_rules(declared: Input, fact: str) -> Iterator[Rule]:

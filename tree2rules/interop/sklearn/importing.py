@@ -53,7 +53,11 @@ def _require_tree(estimator: Any) -> None:
 
     name = type(estimator).__name__
     if not isinstance(estimator, BaseDecisionTree) or type(estimator).predict is not BaseDecisionTree.predict:
-        hint = "; pass its best_estimator_" if hasattr(estimator, "best_estimator_") else ""
+        hint = ""
+        if isinstance(getattr(estimator, "best_estimator_", None), BaseDecisionTree):
+            hint = "; pass its best_estimator_"
+        elif hasattr(estimator, "predict"):
+            hint = "; for rules that imitate an ensemble or any other model, use distill(model, X)"
         raise Error(f"from_sklearn takes a DecisionTreeClassifier or a DecisionTreeRegressor, not {name}{hint}")
     if not hasattr(estimator, "tree_"):
         raise Error(f"from_sklearn: the {name} is not fitted; call fit first")

@@ -110,10 +110,10 @@ def _means(training: TrainingSet, decided_by: Ints) -> list[float]:
     weights = training.row_weights
     spread = float(training.y.std())
     means = np.bincount(decided_by, weights * training.y) / np.bincount(decided_by, weights)
-    return [_rounded(mean, spread) for mean in means.tolist()]
+    return [plain_mean(mean, spread) for mean in means.tolist()]
 
 
-def _rounded(mean: float, spread: float) -> float:
+def plain_mean(mean: float, spread: float) -> float:
     """To a few digits of the mean, or of the target's spread if that is smaller. More would only be noise to read."""
     scale = min(abs(mean), spread)
     if scale < spread * _NEGLIGIBLE:

@@ -20,6 +20,7 @@ from tree2rules.learners.tree.open_nodes import RowOpenNodes, presorted
 from tree2rules.learners.tree.policies import POLICIES
 from tree2rules.learners.tree.splitter import Splitter
 from tree2rules.learners.tree.thresholds import midpoints, with_thresholds
+from tree2rules.tables.coding import rows_of
 
 # Real and synthetic rows together.
 _ROWS_IN_ALL = 5_000
@@ -68,7 +69,13 @@ def synthetic_rows(training: TrainingSet, seed: int) -> TrainingSet | None:
 
 
 def _munged(training: TrainingSet, count: int, rng: np.random.Generator) -> TrainingSet:
-    """Real rows, each with some of its values taken from a similar row."""
+    bases, sources = blends(training, count, rng)
+    features = tuple(rows_of(column, sources[column.name]) for column in training.features)
+    return replace(training.rows(bases), features=features)
+
+
+def blends(training: TrainingSet, count: int, rng: np.random.Generator) -> tuple[Ints, dict[str, Ints]]:
+    """Real rows, each with some of its values taken from a similar row: those rows, and each feature's sources."""
     bases = np.resize(rng.permutation(len(training)), count)
     others = (bases[:, None] + rng.integers(1, len(training), (count, _CANDIDATES))) % len(training)
     distances = np.zeros(others.shape)
@@ -79,11 +86,8 @@ def _munged(training: TrainingSet, count: int, rng: np.random.Generator) -> Trai
         else:
             distances += column.values[others] != column.values[bases, None]
     partners = others[np.arange(count), distances.argmin(axis=1)]
-    features = []
-    for column in training.features:
-        is_borrowed = rng.random(count) < _BORROWED_SHARE
-        features.append(replace(column, values=column.values[np.where(is_borrowed, partners, bases)]))
-    return replace(training.rows(bases), features=tuple(features))
+    is_borrowed = {column.name: rng.random(count) < _BORROWED_SHARE for column in training.features}
+    return bases, {name: np.where(borrowed, partners, bases) for name, borrowed in is_borrowed.items()}
 
 
 def _trees(training: TrainingSet, rng: np.random.Generator) -> list[ArrayTree]:

@@ -1,7 +1,7 @@
 """The table from scores to risks: few bands, whose risks fall with the score and are never 0 or 1."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,12 +35,7 @@ def calibrated(levels: Levels, min_share: float, max_flagged: float | None) -> l
 
     If it can be helped, no band is joined across the lowest score that `max_flagged` has room for.
     """
-    bands: list[Band] = []
-    for band in map(Band, levels.scores.tolist(), levels.totals.tolist(), _smoothed_risks(levels), strict=True):
-        # This is isotonic regression, by pooling adjacent violators.
-        while bands and bands[-1].risk <= band.risk:
-            band = bands.pop().joined(band)
-        bands.append(band)
+    bands = pooled(map(Band, levels.scores.tolist(), levels.totals.tolist(), _smoothed_risks(levels), strict=True))
     least_weight = min_share * levels.totals.sum()
     fitting = levels.scores[levels.flagged <= (max_flagged or 0.0)]
 
@@ -49,6 +44,16 @@ def calibrated(levels: Levels, min_share: float, max_flagged: float | None) -> l
 
     bands = _joined(bands, lambda high, low, n: high.lowest not in fitting[-1:] and is_too_small(high, low, n))
     return _joined(bands, is_too_small)
+
+
+def pooled(bands: Iterable[Band]) -> list[Band]:
+    """With falling risks. This is isotonic regression, by pooling adjacent violators."""
+    falling: list[Band] = []
+    for band in bands:
+        while falling and falling[-1].risk <= band.risk:
+            band = falling.pop().joined(band)
+        falling.append(band)
+    return falling
 
 
 def shortened(bands: list[Band], most: int, cut: float) -> list[Band]:
@@ -100,10 +105,10 @@ def _smoothed_risks(levels: Levels) -> list[float]:
 
 def plain_risks(bands: Sequence[Band]) -> list[float]:
     """With two significant digits of the risk or of its complement, or as many more as keep the bands apart."""
-
-    def rounded(risk: float, digits: int) -> float:
-        return round(float(risk), digits - 1 - math.floor(math.log10(min(risk, 1 - risk))))
-
-    attempts = ([rounded(band.risk, digits) for band in bands] for digits in range(2, 18))
+    attempts = ([rounded_risk(band.risk, digits) for band in bands] for digits in range(2, 18))
     falling = (risks for risks in attempts if all(high > low for high, low in pairwise(risks)))
     return next(falling, [float(band.risk) for band in bands])
+
+
+def rounded_risk(risk: float, digits: int) -> float:
+    return round(float(risk), digits - 1 - math.floor(math.log10(min(risk, 1 - risk))))

@@ -64,11 +64,11 @@ def risk_rules(source: RowSource, options: GrowOptions, shape: ShapeOptions) -> 
     score = Score((), adds=shape.risk == "points")
     if columns and options.max_depth != 0:
         table = _labelled(seen, columns, positive, options.seed)
-        study = Study(table, _directions(columns, shape), goal, cut_risk, options.seed)
+        study = Study(table, _directions(columns, shape), goal, cut_risk, options.seed, training.chances is not None)
         size = shape.max_conditions or study.size_by_validation(form, _USUAL_MOST_CONDITIONS)
         score = study.best(form, size) if size else score
     written = WrittenScore(score, training, columns, stand_ins, options.strict)
-    levels = Levels.of(written.scores, is_positive, training.data_weights)
+    levels = Levels.of(written.scores, training.chances_of(positive), training.data_weights)
     bands = calibrated(levels, _min_share(shape), shape.max_flagged)
 
     if study is None or len(bands) == 1:
@@ -79,7 +79,7 @@ def risk_rules(source: RowSource, options: GrowOptions, shape: ShapeOptions) -> 
         # The last band has no reasons to give, and flagging every row would decide nothing.
         cut_off = _CutOff(max(sum(band.risk >= (cut_risk or _EVEN_ODDS) for band in bands[:-1]), 1))
     else:
-        in_training = Gains(written.scores, is_positive.astype(float), training.data_weights, _values(training))
+        in_training = Gains(written.scores, training.chances_of(positive), training.data_weights, _values(training))
         cut_off = _cut_off_for(goal, bands, study.held_out_gains(form, size), in_training)
 
     cut = bands[cut_off.n_bands - 1].lowest if cut_off.n_bands else np.inf
@@ -126,7 +126,7 @@ def _labelled(training: TrainingSet, columns: list[BinnedColumn], positive: int,
         importance = weights / np.bincount(training.y, weights)[training.y]
         kept, weights = sample_by(importance, weights, _MOST_ROWS, seed)
         training = training.rows(kept)
-    return Labelled(binned(columns, [training]), (training.y == positive).astype(float), weights, _values(training))
+    return Labelled(binned(columns, [training]), training.chances_of(positive), weights, _values(training))
 
 
 def _values(training: TrainingSet) -> np.ndarray:

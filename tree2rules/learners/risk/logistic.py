@@ -22,8 +22,12 @@ def sigmoid(odds: Any) -> Any:
 
 
 def log_loss(odds: Floats, y: Floats, weights: Floats) -> float:
+    return float((weights * row_losses(odds, y)).sum())
+
+
+def row_losses(odds: Floats, y: Floats) -> Floats:
     softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
-    return float((weights * (softplus - y * odds)).sum())
+    return softplus - y * odds
 
 
 def fitted(design: Floats, y: Floats, weights: Floats, start: Floats, ridge: float) -> Floats:

@@ -32,6 +32,7 @@ _MOST_ROWS = 6_000
 _MOST_ROWS_WITHOUT_A_FOLD = 2_400
 _FEW_CONDITIONS = 8
 _STARKNESS = 5.0
+_LEAST_TAUGHT_RISK = 1e-4
 
 
 class Labelled(NamedTuple):
@@ -44,16 +45,21 @@ class Labelled(NamedTuple):
 
 
 class Study:
-    """`cut_risk` is the cut-off that class weights ask for, if any."""
+    """`cut_risk` is the cut-off that class weights ask for. A table `is_taught` if its `y` are a teacher's risks."""
 
-    def __init__(self, table: Labelled, directions: Ints, goal: Goal | None, cut_risk: float | None, seed: int) -> None:
+    def __init__(
+        self, table: Labelled, directions: Ints, goal: Goal | None, cut_risk: float | None, seed: int, is_taught: bool
+    ) -> None:
         self._table = table
         self._directions = directions
         self._goal = goal
         self._aim = goal and goal.with_margin(table.y.sum())
         self._seed = seed
         self._folds = _stratified_folds(table.y, seed)
-        self._odds = teacher_odds(table.rows, table.y, table.weights, self._folds, seed)
+        if is_taught:
+            self._odds = np.tile(logit(np.clip(table.y, _LEAST_TAUGHT_RISK, 1 - _LEAST_TAUGHT_RISK)), (N_FOLDS, 1))
+        else:
+            self._odds = teacher_odds(table.rows, table.y, table.weights, self._folds, seed)
         n_cases = min(table.y.sum(), (1 - table.y).sum())
         self._trial_folds = range(min(math.ceil(N_FOLDS * _ENOUGH_CASES / n_cases), N_FOLDS))
         self._centre = float(logit(cut_risk or np.average(table.y, weights=table.weights)))

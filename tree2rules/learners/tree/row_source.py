@@ -217,8 +217,12 @@ class RowSource:
         return replace(feature, value_sets=self._binning.value_sets(index, feature))
 
     def meta(self) -> Meta:
-        kept_out = [("kept_out", ", ".join(self.given.kept_out))] if self.given.kept_out else []
-        return (*kept_out, ("rows", len(self)), ("table", _fingerprint(self.given)))
+        return table_meta(self.given)
+
+
+def table_meta(training: TrainingSet) -> Meta:
+    """What rules record of the table that they come from."""
+    return (*training.roles, ("rows", len(training)), ("table", _fingerprint(training)))
 
 
 def _fingerprint(training: TrainingSet) -> str:
