@@ -17,12 +17,12 @@ from tree2rules.interop.black_box import Answers, BlackBox
 from tree2rules.interop.labels import label_of, require_target
 from tree2rules.learners.folds import fold_of
 from tree2rules.learners.lists.teacher import blends
-from tree2rules.learners.options import ShapeOptions
+from tree2rules.learners.options import GrowOptions, ShapeOptions
 from tree2rules.learners.training_set import TrainingSet
 from tree2rules.model.digest import LEARNED, digest
 from tree2rules.model.risk import risk_behind
 from tree2rules.model.rules import RuleSet
-from tree2rules.model.values import Value
+from tree2rules.model.values import Ranges, Value
 from tree2rules.refresh.draft import Draft
 from tree2rules.refresh.recount import recounted
 from tree2rules.tables.binding import bind_frame
@@ -32,6 +32,7 @@ _PARTS = 5
 _BLENDS_PER_ROW = 4
 _FEWEST_BLENDS, _MOST_BLENDS = 5_000, 20_000
 _CONDITIONS_ON_A_PAGE = 20
+_DEPTH_FOR_CUTS = 6
 
 
 class DistilledRules(Rules):
@@ -90,6 +91,8 @@ def distill(
         rows, box.answers(rows, shape.risk is not None), target, shape, {**others, "ignore": useless, "features": None}
     )
     job = replace(job, training=replace(job.training, roles=seen.training.roles))
+    if not shape.needs_a_tree and job.training.chances is None:
+        job = replace(job, training=_with_cuts(job))
     learned = job.learn(shape)
     tell(learned.warnings)
 
@@ -99,7 +102,12 @@ def distill(
     )
     figures = ", ".join(f"{name} {figure:.3f}" for name, figure in fidelities.items())
     tell([f"fidelity to the {type(model).__name__}, on {len(held_out):,} rows that were held out: {figures}"])
-    origin: dict[str, Value] = {"rows": len(real), "distilled": type(model).__name__, "fidelity": figures, LEARNED: digest(rules)}
+    origin: dict[str, Value] = {
+        "rows": len(real),
+        "distilled": type(model).__name__,
+        "fidelity": figures,
+        LEARNED: digest(rules),
+    }
     return DistilledRules(replace(rules, meta=tuple((dict(rules.meta) | origin).items())), fidelities)
 
 
@@ -125,6 +133,18 @@ def _job(
     job = LearningJob.of(rows.assign(**{target: drawn}), target, options, tidy=False)
     is_second = job.training.classes[-1] == label_of("the model", classes[1])
     return replace(job, training=replace(job.training, chances=probabilities[:, int(is_second)]))
+
+
+def _with_cuts(job: LearningJob) -> TrainingSet:
+    """A model's answers have no noise, so a threshold must be exact. A shallow tree finds where they change."""
+    cuts: dict[str, dict[float, None]] = {}
+    tree = replace(job, options=GrowOptions(algorithm="cart", prune="none", max_depth=_DEPTH_FOR_CUTS)).grow()
+    for node in tree.model.nodes:
+        for values, _ in node.branches:
+            if node.fact is not None and isinstance(values, Ranges):
+                cuts.setdefault(node.fact, {}).update(dict.fromkeys(values.cuts))
+    features = tuple(replace(column, cuts=tuple(cuts.get(column.name, ()))) for column in job.training.features)
+    return replace(job.training, features=features)
 
 
 def _drawn(chances: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -108,7 +108,8 @@ class LearningJob:
         from tree2rules.transform.carrying import with_definitions
 
         whole = with_definitions(rules.model, self.policy.model, self.inputs)
-        whole = replace(whole, hints=ReadHints.merged([whole.hints, self.policy.model.hints]))
+        hints = ReadHints.merged([whole.hints, self.policy.model.hints])
+        whole = replace(whole, hints=replace(hints, refuse_percent=()))
         return Rules(replace(whole, meta=tuple((dict(whole.meta) | {LEARNED: digest(whole)}).items())))
 
     @cached_property

@@ -151,8 +151,8 @@ class Database:
         description = self._description(select)
         flags = self._flags(select, description)
         with self._read_only(), self._reporting(), self._streaming_cursor() as cursor:
-            cursor.execute(self._exact(select, description))
-            yield ResultStream([column[_NAME] for column in cursor.description], self._batches(cursor), flags)
+            batches = self._batches(cursor, self._exact(select, description))
+            yield ResultStream([column[_NAME] for column in description], batches, flags)
 
     def _flags(self, select: str, description: Sequence[Sequence[Any]]) -> frozenset[str]:
         return frozenset()
@@ -160,7 +160,8 @@ class Database:
     def _streaming_cursor(self) -> AbstractContextManager[Any]:
         return nullcontext(self._cursor())
 
-    def _batches(self, cursor: Any) -> Iterator[Sequence[Any]]:
+    def _batches(self, cursor: Any, select: str) -> Iterator[Sequence[Any]]:
+        cursor.execute(select)
         while rows := cursor.fetchmany(ROWS_PER_BATCH):
             yield list(zip(*rows, strict=True))
 

@@ -71,8 +71,8 @@ class DuckDb(Database):
         """A cursor would be another connection, with other temporary tables."""
         return self._connection
 
-    def _batches(self, cursor: Any) -> Iterator[Sequence[Any]]:
-        return (batch.columns for batch in cursor.to_arrow_reader(ROWS_PER_BATCH))
+    def _batches(self, cursor: Any, select: str) -> Iterator[Sequence[Any]]:
+        return (batch.columns for batch in cursor.sql(select).to_arrow_reader(ROWS_PER_BATCH))
 
     def _insert(self, table: str, kinds: Sequence[Kind], rows: ResultRows) -> None:
         self._connection.from_arrow(arrow_table(kinds, rows)).insert_into(table)

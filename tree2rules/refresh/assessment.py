@@ -8,8 +8,7 @@ import numpy as np
 
 from tree2rules.engine.batch import BatchEngine, DecidedRows
 from tree2rules.errors import Error
-from tree2rules.learners.training_set import TrainingSet
-from tree2rules.learners.tree.kernels.entries import Floats
+from tree2rules.learners.tree.kernels.entries import Floats, Ints
 from tree2rules.model.declarations import Input
 from tree2rules.model.risk import Risk, risk_behind
 from tree2rules.model.rules import Condition, Decision, Method, RuleSet
@@ -29,10 +28,6 @@ def points_behind(rules: RuleSet, risk: Risk) -> Decision | None:
     """The sum that a table of risks looks up, if the rules are points and not bands."""
     tested = [rules.decisions.get(fact) for fact in risk.decision.tested]
     return tested[0] if len(tested) == 1 and tested[0] and tested[0].method is Method.SUM else None
-
-
-def positive_rows(training: TrainingSet, risk: Risk) -> Mask:
-    return np.array([label == risk.positive for label in training.classes])[training.y]
 
 
 def _can_be_edited(decision: Decision) -> bool:
@@ -91,12 +86,19 @@ class Assessment:
     def main(self) -> Standing:
         return self.standings[0]
 
+    def owners(self, decision: Decision) -> Ints:
+        """For each row the rule that decides it, or -1."""
+        standing = next((found for found in self.standings if found.decision is decision), None)
+        if isinstance(standing, ListStanding):
+            return np.where(standing.owners < len(decision.outcomes), standing.owners, -1)
+        return self.decided.outcomes(decision.fact).astype(np.int64)
+
     @property
     def score(self) -> float:
         return self.main.loss.score(self.main.numbers)
 
     def _of_risk(self, risk: Risk) -> Standing:
-        loss = LogLoss(self._rows.training, positive_rows(self._rows.training, risk))
+        loss = LogLoss(self._rows.training, risk.positive)
         standing = self._standing(points_behind(self.rules, risk) or risk.decision)
         standing.settle(loss)
         if standing.decision.adds:

@@ -56,20 +56,21 @@ class Refresh:
         self._target = rows.training.target
         self._promises = Promises(self._target, {**recorded_directions(old.meta), **(shape.monotone or {})})
         self._search = Search(rows, locked, values, self._promises, shape)
-        self._edits = self._search.edits
+        self._edits: list[Edit] = []
         self._notes: list[str] = []
 
     def _assessed(self, draft: Draft) -> Assessment:
         return Assessment(draft, self._rows, self._locked)
 
     def run(self, max_edits: int | None) -> Refreshed:
-        now = self._search.run(Draft.of(self._old), max_edits)
+        plan = self._search.run(Draft.of(self._old), max_edits)
+        now, self._edits, self._notes = plan.now, plan.edits, list(plan.notes.values())
         if self._edits:
             now = self._without_dead_rules(now)
         draft = self._recounted(now) if now.risk is None else self._with_new_risks(now, max_edits)
         draft = replace(draft, rules=self._stamped(closed(draft.rules, self._new_values)))
         self._require_promises(draft.rules)
-        return Refreshed(draft, tuple(self._edits), (*self._search.notes, *self._notes, *self._remarks(draft)))
+        return Refreshed(draft, tuple(self._edits), (*self._notes, *self._remarks(draft)))
 
     def _without_dead_rules(self, now: Assessment) -> Assessment:
         """An edit may cover a later rule, or put a sum out of a band's reach. Only a rule with no rows can be dead."""
@@ -77,7 +78,7 @@ class Refresh:
         for fact in dict.fromkeys(found.fact for found in ([now.risk.decision] if now.risk else lists)):
             draft = now.draft
             outcomes, places = now.rules.decisions[fact].outcomes, draft.places(fact)
-            unused = np.setdiff1d(np.arange(len(outcomes)), now.decided.outcomes(fact)).tolist()
+            unused = np.setdiff1d(np.arange(len(outcomes)), now.owners(now.rules.decisions[fact])).tolist()
             origins = {id(outcomes[at].rule): (at, draft.origins[places[at]]) for at in unused}
             suspects = [outcomes[at].rule for at, origin in origins.values() if origin not in self._locked]
             dead = [origins[id(rule)] for rule in dead_among(suspects, now.rules)] if suspects else []
@@ -93,15 +94,14 @@ class Refresh:
         return now
 
     def _recounted(self, now: Assessment) -> Draft:
-        standing = now.main
-        if standing.decision is not now.target or not isinstance(standing, ListStanding):
+        if now.target.computes:
             return now.draft
-        return recounted(now.draft, self._target, standing.owners, self._rows.training, self._locked)
+        return recounted(now.draft, self._target, now.owners(now.target), self._rows.training, self._locked)
 
     def _with_new_risks(self, now: Assessment, max_edits: int | None) -> Draft:
         assert now.risk is not None
         training, fact = self._rows.training, now.risk.decision.fact
-        owners = now.decided.outcomes(fact).astype(np.int64)
+        owners = now.owners(now.risk.decision)
         cut_off = CutOff.of(now.target, now.risk)
         may_move = cut_off is not None and cut_off.rule not in now.draft.among(self._target, self._locked)
         old = self._assessed(Draft.of(self._old))
@@ -119,13 +119,16 @@ class Refresh:
         if old_cut is None or new_cut is None:
             return
         fact = new.risk.decision.fact
+        if max(map(position, new.risk.decision.values)) <= new_cut.cut:
+            yield "no band reaches the cut-off, so nothing is flagged"
         for outcome, place in zip(new.risk.decision.outcomes, new.draft.places(fact), strict=True):
             if (origin := new.draft.origins[place]) is not None:
                 was, now = (dict(rule.conclusions)[fact] for rule in (self._old.rules[origin], outcome.rule))
                 assert isinstance(was, int | float) and isinstance(now, int | float)
                 if (was > old_cut.cut) != (now > new_cut.cut):
                     side = "now" if now > new_cut.cut else "no longer"
-                    yield f"{outcome.name} is {side} flagged, since its risk went from {was} to {now}"
+                    why = f"its risk went from {was} to {now}, and the cut-off is {new_cut.as_written}"
+                    yield f"{outcome.name} is {side} flagged: {why}"
 
     def _meeting_the_goal(self, now: Assessment, may_edit: bool) -> Draft:
         assert now.risk is not None

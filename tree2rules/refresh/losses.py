@@ -139,8 +139,8 @@ class LogLoss(Loss):
 
     figure = "AUC"
 
-    def __init__(self, training: TrainingSet, is_positive: Mask) -> None:
-        self._y = is_positive.astype(float)
+    def __init__(self, training: TrainingSet, positive: Value) -> None:
+        self._y = training.chances_of(training.classes.index(positive))
         weights = training.data_weights
         # Scaled to Kish's count of rows, a weighted log likelihood is about as sure as a plain one.
         self._weights = weights * weights.sum() / (weights @ weights)

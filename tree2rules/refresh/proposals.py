@@ -221,7 +221,7 @@ class Proposals:
         column = as_floats(standing.column(fact))
         for move in best_moves(shared, column.values[rows], gains[rows], column.kind, self._loss):
             rules = with_sets([moved(values, place, move.place) for values in sets])
-            price = self._price_of_a_site + _PRICE_OF_A_THRESHOLD
+            price = self._price_of_a_site - math.log(len(sites)) + _PRICE_OF_A_THRESHOLD
             yield Proposal(self._change(EditKind.THRESHOLD_MOVED, {**rules}), move.evidence, price)
 
 

@@ -15,12 +15,12 @@ from tree2rules.refresh.draft import Draft
 
 
 def recounted(draft: Draft, fact: str, owners: Ints, training: TrainingSet, locked: Collection[int] = ()) -> Draft:
-    """`owners` has each row's rule in the decision, or a number outside it. A `locked` rule keeps its PROBABILITY."""
+    """`owners` has each row's rule in the decision, or -1. A `locked` rule keeps its PROBABILITY."""
     decision = draft.rules.decisions[fact]
     has_seen = any(outcome.seen is not None for outcome in decision.outcomes)
     if not has_seen and not decision.classes:
         return draft
-    is_decided = (owners >= 0) & (owners < len(decision.outcomes))
+    is_decided = owners >= 0
     if not is_decided.all():
         training, owners = training.rows(is_decided), owners[is_decided]
     seen = seen_by_rule(training, owners, decision.constants)

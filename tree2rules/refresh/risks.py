@@ -16,7 +16,6 @@ from tree2rules.model.risk import Risk
 from tree2rules.model.rules import Condition, Decision, RuleSet
 from tree2rules.model.spelling import bounds_as_written
 from tree2rules.model.values import Kind, Ranges, compared, position
-from tree2rules.refresh.assessment import positive_rows
 from tree2rules.refresh.cuts import moved
 from tree2rules.refresh.draft import Draft
 from tree2rules.refresh.losses import level_shift
@@ -75,7 +74,9 @@ class RiskTable:
         self._old = np.array(list(map(position, risk.decision.constants)))
         weights = training.data_weights * training.data_weights.sum() / (training.data_weights**2).sum()
         self._totals = np.bincount(owners + 1, weights, len(self._old) + 1)[1:]
-        self._cases = np.bincount(owners + 1, weights * positive_rows(training, risk), len(self._old) + 1)[1:]
+        self._cases = np.bincount(
+            owners + 1, weights * training.chances_of(training.classes.index(risk.positive)), len(self._old) + 1
+        )[1:]
         self._rates = self._cases / np.maximum(self._totals, 1e-300)
         # A table of points keeps its order where two of its risks are the same.
         self._order = np.argsort(-self._old, kind="stable")
@@ -96,7 +97,10 @@ class RiskTable:
         if cut_off is not None:
             is_flagged = self._old > cut_off.cut
             cut = cut_off.cut
-            if follows_its_band and is_flagged.any() and not is_refuted[last := self._order[is_flagged.sum() - 1]]:
+            # If the flagged bands have all gone, the top one takes their place.
+            last = self._order[max(int(is_flagged.sum()), 1) - 1]
+            if follows_its_band and len(risks) > 1 and not (is_flagged[last] and is_refuted[last]):
+                is_flagged[last] = True
                 draft = cut_off.put_at(float(risks[last]), draft, self._target)
                 cut = math.nextafter(risks[last], 0)
             risks = self._on_their_sides(risks, is_flagged, cut)
@@ -144,7 +148,7 @@ def cut_for(goal: Goal, risks: Floats, cut: float, risk: Risk, training: Trainin
     weights = training.data_weights
     values = np.ones(len(training)) if training.values is None else training.values
     risks = np.nan_to_num(risks)
-    gains = Gains(risks, positive_rows(training, risk).astype(float), weights, values)
+    gains = Gains(risks, training.chances_of(training.classes.index(risk.positive)), weights, values)
     now = gains.at(float(np.average(risks > cut, weights=weights)))
     flagged_error = math.sqrt(goal.bound * (1 - goal.bound) / len(training))
     at_best = now._replace(flagged=now.flagged - _ERRORS_THAT_MISS_A_GOAL * flagged_error)

@@ -1,15 +1,13 @@
 """Makes the best edit that the new rows pay for, and again, until there is none."""
 
-import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 
 from tree2rules.learners.options import ShapeOptions
-from tree2rules.model.risk import size_without_tables
 from tree2rules.model.rules import RuleSet
 from tree2rules.refresh.assessment import Assessment
 from tree2rules.refresh.draft import Change, Draft, EditKind
@@ -20,24 +18,46 @@ from tree2rules.refresh.new_rules import new_rules
 from tree2rules.refresh.new_values import NewValues, closed, opened
 from tree2rules.refresh.promises import Promises
 from tree2rules.refresh.proposals import Proposal, Proposals
-from tree2rules.refresh.standing import Standing
-from tree2rules.refresh.worth import Worth
+from tree2rules.refresh.worth import is_worthwhile, outgrows
 
 # In nats, beyond an edit's price. With nothing to find, about one refresh in e ** 3 = 20 would still find an edit.
 _LEAST_MERIT = 3.0
 # A risk's level is fitted again after an edit, so its gain is known only once it is tried.
 _TRIED_AT_ONCE = 6
 _HOPEFUL_SHARE = 0.5
-_MOST_TRIED = 24
+_MOST_TRIED = 12
+# A band that has stopped holding should go, though a risk of its own always fits a little better.
+_PRICE_OF_A_RECOUNT = 2.0
+
+
+_GROWING = (EditKind.RULE_ADDED, EditKind.CONDITION_ADDED)
 
 
 class _Trial(NamedTuple):
     change: Change
     after: Assessment
     merit: float
+    price: float
 
 
 @dataclass
+class Plan:
+    """Edits, and the rules that come of them. Those still declare every new value."""
+
+    now: Assessment
+    edits: list[Edit] = field(default_factory=list)
+    price: float = 0.0
+    notes: dict[str, str] = field(default_factory=dict)
+    """On the edits that would have paid, by what stopped them."""
+    grew_too_soon: bool = False
+    """Whether it added to the rules while an edit that adds nothing seemed to pay."""
+
+    @property
+    def n_additions(self) -> int:
+        return sum(edit.kind in _GROWING for edit in self.edits)
+
+
+@dataclass(frozen=True)
 class Search:
     """`locked` has places in the old file. Of `limits`, only the sizes count."""
 
@@ -47,66 +67,79 @@ class Search:
     promises: Promises
     limits: ShapeOptions
 
-    def __post_init__(self) -> None:
-        self.edits: list[Edit] = []
-        self.notes: dict[str, None] = {}
-
-    def run(self, draft: Draft, max_edits: int | None) -> Assessment:
-        """The rules that come back still declare every new value."""
-        now = Assessment(replace(draft, rules=opened(draft.rules, self.new_values)), self.rows, self.locked)
+    def run(self, draft: Draft, max_edits: int | None) -> Plan:
+        """One new rule can half mend several old ones, and outbid the edit to each. A second plan puts those first."""
+        old = Assessment(replace(draft, rules=opened(draft.rules, self.new_values)), self.rows, self.locked)
         if max_edits == 0:
-            return now
-        worth = Worth(now, self.rows)
-        while (best := self._best(now, worth)) is not None:
-            if _is_only_a_recount(best.change, now):
-                now = best.after
-            elif len(self.edits) == max_edits:
-                self.notes[f"another edit would pay ({self._edit(best, now).title})"] = None
-                break
-            else:
-                self.edits.append(self._edit(best, now))
-                now = best.after
-        return now
+            return Plan(old)
+        greedy = self._extended(Plan(old), max_edits, may_grow=True)
+        if not greedy.grew_too_soon:
+            return greedy
+        mending = self._extended(Plan(old), max_edits, may_grow=False)
+        if not mending.edits:
+            return greedy
 
-    def _proposals(self, standing: Standing) -> Iterator[Proposal]:
-        yield from Proposals(standing, self.rows.scanner)
-        yield from new_rules(standing, self.rows.scanner)
+        def merit(plan: Plan) -> float:
+            return old.main.loss.evidence_of(old.main.credited(old.main.losses - plan.now.main.losses)) - plan.price
 
-    def _best(self, now: Assessment, worth: Worth) -> _Trial | None:
+        mending = self._extended(mending, max_edits, may_grow=True)
+        return mending if mending.n_additions < greedy.n_additions and merit(mending) >= merit(greedy) else greedy
+
+    def _extended(self, plan: Plan, max_edits: int | None, may_grow: bool) -> Plan:
+        while (best := self._best(plan, may_grow)) is not None:
+            if not _is_only_a_recount(best.change, plan.now):
+                edit = self._edit(best, plan.now)
+                if len(plan.edits) == max_edits:
+                    plan.notes["the cap"] = f"another edit would pay ({edit.title})"
+                    break
+                plan.edits.append(edit)
+            plan.now = best.after
+            plan.price += best.price + _LEAST_MERIT
+        return plan
+
+    def _proposals(self, now: Assessment, may_grow: bool) -> Iterator[Proposal]:
+        for standing in now.standings:
+            yield from Proposals(standing, self.rows.scanner if may_grow else None)
+            if may_grow:
+                yield from new_rules(standing, self.rows.scanner)
+
+    def _best(self, plan: Plan, may_grow: bool) -> _Trial | None:
+        now = plan.now
         is_estimate = isinstance(now.main.loss, LogLoss)
         share = _HOPEFUL_SHARE if is_estimate else 1.0
-        proposals = (proposal for standing in now.standings for proposal in self._proposals(standing))
+        proposals = self._proposals(now, may_grow)
         hopeful = [found for found in proposals if found.evidence >= share * (found.price + _LEAST_MERIT)]
         hopeful.sort(key=lambda proposal: -proposal.merit)
         for batch in batched(hopeful[:_MOST_TRIED], _TRIED_AT_ONCE if is_estimate else 1, strict=False):
-            trials = filter(None, (self._tried(proposal, now, worth) for proposal in batch))
+            trials = filter(None, (self._tried(proposal, now) for proposal in batch))
             for trial in sorted(trials, key=lambda found: -found.merit):
                 broken = self.promises.broken_by(trial.change, now.rules, trial.after.rules)
                 if broken is None:
+                    could_mend = any(found.change.kind not in _GROWING for found in hopeful)
+                    plan.grew_too_soon |= could_mend and trial.change.kind in _GROWING
                     return trial
-                if not any(note.endswith(broken) for note in self.notes):
-                    self.notes[f"an edit would pay ({self._edit(trial, now).title}), but break {broken}"] = None
+                plan.notes.setdefault(broken, f"an edit would pay ({self._edit(trial, now).title}), but break {broken}")
         return None
 
-    def _tried(self, proposal: Proposal, now: Assessment, worth: Worth) -> _Trial | None:
+    def _tried(self, proposal: Proposal, now: Assessment) -> _Trial | None:
         """None if it does not pay after all."""
         rules = self.rows.declaring(now.rules, proposal.new_conditions)
         change = _with_plain_conditions(proposal, rules)
         after = Assessment(replace(now.draft, rules=rules).changed(change), self.rows, self.locked)
-        if self._outgrows_limits(change.fact, now.rules, after.rules):
+        if outgrows(self.limits.max_rules, self.limits.max_conditions, change.fact, now.rules, after.rules):
             return None
         gains = now.main.credited(now.main.losses - after.main.losses)
-        merit = now.main.loss.evidence_of(gains) - proposal.price
-        pays = merit >= _LEAST_MERIT and (_is_only_a_recount(change, now) or worth.pays(gains, now, after))
-        return _Trial(change, after, merit) if pays else None
-
-    def _outgrows_limits(self, fact: str, before: RuleSet, after: RuleSet) -> bool:
-        most_conditions = max(self.limits.max_conditions or math.inf, size_without_tables(before))
-        most_rules = max(self.limits.max_rules or math.inf, len(before.decisions[fact].outcomes))
-        return size_without_tables(after) > most_conditions or len(after.decisions[fact].outcomes) > most_rules
+        is_a_recount = _is_only_a_recount(change, now)
+        price = proposal.price + is_a_recount * _PRICE_OF_A_RECOUNT
+        merit = now.main.loss.evidence_of(gains) - price
+        if merit >= _LEAST_MERIT and (
+            is_a_recount or is_worthwhile(gains, change.fact, now, after, self.rows.training)
+        ):
+            return _Trial(change, after, merit, price)
+        return None
 
     def _edit(self, trial: _Trial, now: Assessment) -> Edit:
-        change, after, _ = trial
+        change, after = trial.change, trial.after
         drafts = (replace(found.draft, rules=closed(found.rules, self.new_values)) for found in (now, after))
         n_moved = rows_that_differ(now, after, change.fact)
         gain = after.score - now.score

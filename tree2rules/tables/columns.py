@@ -35,6 +35,8 @@ class Column:
     """The values that were taken to be missing."""
     hints: ReadHints = NO_HINTS
     """The notation that its cells showed."""
+    cuts: tuple[float, ...] = ()
+    """Thresholds that are known to matter, most of all the first, for a search that sees the column in bins."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,8 +43,9 @@ class BinnedColumn:
         room = max(_MOST_BINS_IN_ALL // n_columns - FIRST_VALUE_BIN, _FEWEST_BINS)
         if column.categories is None:
             has_room = room >= _MOST_NUMBER_BINS + _MOST_CLASS_EDGES
-            edges = _edges(column.values, min(_MOST_NUMBER_BINS, room), is_positive if has_room else None)
-            return cls(column, edges, None)
+            known = column.cuts[:_MOST_CLASS_EDGES] if has_room else ()
+            edges = _edges(column.values, min(_MOST_NUMBER_BINS, room), is_positive if has_room and not known else None)
+            return cls(column, sorted({*edges, *known}), None)
         counts = np.bincount(column.values[column.values >= 0], minlength=len(column.categories))
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
         # The rarest categories of a very long column share one bin.
