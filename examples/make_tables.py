@@ -1,4 +1,4 @@
-"""Writes the made-up tables that the examples use: credit.csv, credit_next_month.csv, defaults.csv and rent.csv."""
+"""Writes the made-up tables that the examples use: credit*.csv, defaults.csv and rent.csv."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 
-def credit(rows, seed, first_id):
+def credit(rows, seed, first_id, debt_limit=0.5):
     rng = np.random.default_rng(seed)
     age = rng.integers(18, 75, rows)
     income = np.round(rng.lognormal(10.45, 0.45, rows), -2)
@@ -17,7 +17,7 @@ def credit(rows, seed, first_id):
     years_employed = np.minimum(rng.geometric(0.16, rows) - 1, age - 18)
     risky = (
         (late_payments >= 3)
-        | ((debt_ratio > 0.5) & (income < 42_000))
+        | ((debt_ratio > debt_limit) & (income < 42_000))
         | ((housing == "rent") & (years_employed < 2) & (late_payments >= 1))
         | ((age < 25) & (income < 24_000))
     )
@@ -73,5 +73,6 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
     credit(2000, seed=1, first_id=10_001).to_csv(folder / "credit.csv", index=False)
     credit(600, seed=2, first_id=12_001).to_csv(folder / "credit_next_month.csv", index=False)
+    credit(1200, seed=5, first_id=20_001, debt_limit=0.38).to_csv(folder / "credit_next_year.csv", index=False)
     defaults(4000, seed=4).to_csv(folder / "defaults.csv", index=False)
     rent(500, seed=3).to_csv(folder / "rent.csv", index=False)

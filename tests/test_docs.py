@@ -10,7 +10,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = ("README.md", "docs/tutorial.md", "docs/api.md", "docs/auditing.md", "docs/engine.md", "docs/risk.md")
+PAGES = (
+    "README.md",
+    "docs/tutorial.md",
+    "docs/api.md",
+    "docs/auditing.md",
+    "docs/engine.md",
+    "docs/risk.md",
+    "docs/refreshing.md",
+)
 
 
 @pytest.fixture

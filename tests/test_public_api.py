@@ -60,6 +60,7 @@ def test_the_typed_keywords_are_those_that_are_taken():
     # Only learning has a use for `use`.
     reading = names_of(ReadOptions) - {"use"}
     learning = names_of(GrowOptions, ShapeOptions, Roles, ReadOptions) | {"sample_weight", "validation", "max_bins"}
+    learning |= {"start", "max_edits", "lock", "given"}
     assert set(options.ReadKeywords.__annotations__) == reading
     assert set(options.LearnKeywords.__annotations__) == learning
     assert set(options.CompileKeywords.__annotations__) == names_of(CompileOptions)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from tree2rules.audit.diff_rows import ChangedRows
     from tree2rules.audit.swaps import SwapSet
 
+_MOST_SLIGHT_CHANGES = 5
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -104,7 +106,16 @@ class Difference:
                 summary += ", and perhaps in more that are not listed"
         if self.rows is not None:
             summary += f"; {self.rows_changed:,} of {counted(self.rows, 'row')} change"
-        return "\n\n".join([*self.notes, *self.structure, *map(str, self.changes), *map(str, self.swaps), summary])
+        return "\n\n".join([*self.notes, *self.structure, *self._regions(), *map(str, self.swaps), summary])
+
+    def _regions(self) -> list[str]:
+        """A recount moves every probability a little, which would bury the decisions that change."""
+        slight = [change for change in self.changes if change.old == change.new]
+        if len(slight) <= _MOST_SLIGHT_CHANGES:
+            return list(map(str, self.changes))
+        rows = "" if self.rows is None else f", with {counted(sum(change.rows or 0 for change in slight), 'row')},"
+        summed_up = f"In {len(slight):,} regions{rows} the decision stays and only its PROBABILITY changes."
+        return [*(str(change) for change in self.changes if change.old != change.new), summed_up]
 
     def to_dict(self) -> dict[str, Any]:
         keys = (
