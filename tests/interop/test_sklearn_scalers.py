@@ -185,10 +185,12 @@ def test_whole_numbers_that_land_on_a_threshold_and_booleans():
     assert_exact(fitted, t2r.from_sklearn(fitted, feature_names=frame), frame.assign(age=frame.age + 1))
 
 
-def test_a_selector_that_hands_on_a_frame_lets_missing_values_through():
+def test_a_selector_that_hands_on_a_frame_refuses_missing_values():
     frame = table()
     fitted = fit(SelectKBest(f_regression, k=2).set_output(transform="pandas"), frame)
-    assert_exact(fitted, t2r.from_sklearn(fitted), frame.mask(np.random.default_rng(2).random((300, 4)) < 0.2))
+    tree = t2r.from_sklearn(fitted)
+    assert_exact(fitted, tree, frame)
+    assert all(declared.required for declared in tree.model.inputs)
 
 
 def test_a_selector_may_keep_none_of_its_columns():

@@ -78,9 +78,13 @@ def test_a_close_call_is_refused_with_both_readings(tmp_path):
 
 
 def test_text_that_resembles_no_language_is_not_taken_for_western(tmp_path):
-    # chardet does not recognise Japanese that has only one of the syllabaries.
     with pytest.raises(Error, match=r"does not show which encoding.*encoding="):
-        column(tmp_path, table(["はい", "いいえ", "わからない", "どちらでもない"]).encode("cp932"))
+        detected_encoding("data.csv", b"x\n\xf7\xd7\xf7\xd7\xff\xfe")
+
+
+def test_japanese_with_only_one_of_the_syllabaries(tmp_path):
+    words = ["はい", "いいえ", "わからない", "どちらでもない"]
+    assert column(tmp_path, table(words).encode("cp932")) == words
 
 
 def test_the_preferred_encoding_settles_only_what_it_can_decode_and_is_not_unicode():

@@ -99,14 +99,12 @@ def _side_by_side(transformer: Any, columns: list[Derived]) -> list[Derived]:
 def _selected(selector: Any, columns: list[Derived]) -> list[Derived]:
     container = output_container(selector, are_sparse(columns))
     keeps_frame = container is not Container.ARRAY and columns[0].container is Container.PANDAS
-    if not keeps_frame:
-        columns = _validated(columns, allows_nan=get_tags(selector).input_tags.allow_nan)
+    columns = _validated(columns if keeps_frame else in_one_array(columns), get_tags(selector).input_tags.allow_nan)
     return _joined(list(compress(columns, selector.get_support())), container)
 
 
 def _validated(columns: list[Derived], allows_nan: bool) -> list[Derived]:
-    """What scikit-learn's check of its input makes of the columns, where it asks for no type."""
-    columns = in_one_array(columns)
+    """What scikit-learn's check of its input makes of the columns' values."""
     if allows_nan:
         return columns
     # A missing date is not NaN, so it passes the check.
@@ -120,7 +118,7 @@ def _unless_nan(cell: Any) -> Any:
 def _mapped(transformer: Any, columns: list[Derived]) -> list[Derived]:
     function = transformer.func
     if transformer.validate:
-        columns = _validated(columns, allows_nan=False)
+        columns = _validated(in_one_array(columns), allows_nan=False)
     if function is None:
         return columns
     if not isinstance(function, np.ufunc) or function not in MONOTONE_FUNCTIONS or transformer.kw_args:
