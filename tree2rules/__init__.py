@@ -7,6 +7,7 @@ from tree2rules.errors import Error, RecordError
 
 if TYPE_CHECKING:
     from tree2rules.api.distilling import distill
+    from tree2rules.api.importing import from_dmn, from_table
     from tree2rules.api.learning import cross_validate, frontier, gains, grow, learn
     from tree2rules.api.rules import Rules, load, parse
     from tree2rules.api.trees import DecisionTree, from_dict, from_sklearn
@@ -24,7 +25,9 @@ __all__ = [
     "cross_validate",
     "distill",
     "from_dict",
+    "from_dmn",
     "from_sklearn",
+    "from_table",
     "frontier",
     "gains",
     "grow",
@@ -37,6 +40,7 @@ __all__ = [
 # Each name loads its module on first use, so that deciding a record never pays for the learners.
 _MODULES = {
     "api.distilling": ("distill",),
+    "api.importing": ("from_dmn", "from_table"),
     "api.learning": ("cross_validate", "frontier", "gains", "grow", "learn"),
     "api.rules": ("Rules", "load", "parse"),
     "api.trees": ("DecisionTree", "from_dict", "from_sklearn"),

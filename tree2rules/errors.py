@@ -37,6 +37,9 @@ class RecordError(Error):
 class PlacedError(Error):
     """One or more problems in rule text. Each starts with its file, line and column."""
 
+    causes: tuple[tuple[int, str], ...] = ()
+    """The line and the cause of each."""
+
 
 def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     """The choice that `word` most likely misspells."""

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,6 +31,19 @@ def read_text(path: PathText) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Error(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from error
+
+
+def read_bytes(path: PathText, most: int) -> bytes:
+    """A file of at most so many bytes. `-` is standard input."""
+    _require_path(path)
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            content = file.read(most + 1)
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from error
+    if len(content) > most:
+        raise Error(f"{path} has more than {most:,} bytes, which is the limit")
+    return content
 
 
 def refuse_overlap(outputs: Iterable[PathText], inputs: Iterable[PathText | None]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from hashlib import sha256
+from io import BytesIO
 
 UNSEALED = "tree2rules checksum: " + "0" * 16
 """What a text holds, in a comment, before it is sealed."""
@@ -28,3 +29,14 @@ def is_intact(text: str) -> bool:
 def is_seal(comment: str) -> bool:
     """Whether a comment is only a checksum."""
     return _SEAL.fullmatch(comment.strip("# ")) is not None
+
+
+def sealed_archive(content: bytes) -> bytes:
+    """A zip archive, such as a workbook, with a checksum of its members as its comment."""
+    from zipfile import ZipFile
+
+    file = BytesIO(content)
+    with ZipFile(file, "a") as archive:
+        members = [(member.filename, member.CRC) for member in archive.infolist()]
+        archive.comment = sealed(f"{UNSEALED} {members}")[: len(UNSEALED)].encode()
+    return file.getvalue()

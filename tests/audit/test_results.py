@@ -113,10 +113,10 @@ def test_unused_inputs_are_notes():
 def test_tables_and_views_keep_text_as_text():
     rules = t2r.parse('RULE `=1+1`: IF `@a|<b>` = "x" THEN y = "=cmd()" BECAUSE "-2\\n3" OTHERWISE y = "ok"')
     assert [row[:-1] for row in csv.reader(io.StringIO(rules.to_table("csv")))][:2] == [
-        ["rule", "'@a|<b>", "THEN y", "seen", "because"],
-        ["'=1+1", 'x = "x"', "'=cmd()", "", "'-2\n3"],
+        ["rule", "`@a|<b>`", "THEN y", "because"],
+        ["`=1+1`", "x", '"=cmd()"', '"-2\\n3"'],
     ]
-    assert rules.to_table("markdown").splitlines()[0] == "| rule | @a\\|\\<b> | THEN y | seen | because |"
+    assert rules.to_table("markdown").splitlines()[0] == "| rule | \\`@a\\|\\<b>\\` | THEN y | because |"
     assert rules.to_frame().value.tolist() == ["=cmd()", "ok"]
     assert "&lt;b&gt;" in rules._repr_html_()
     tree = t2r.from_dict({'<i>"': {"a\\": 1, "b": 2}}, target="y")

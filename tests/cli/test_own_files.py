@@ -15,7 +15,7 @@ COMMANDS = [
         for end in ("rules", "py", "sql", "js", "clp", "md", "html", "dot", "mmd")
     ),
     *(("compile", "a.rules", "-o", f"out.{end}") for end in ("rules", "py", "sql", "mjs", "clp", "md", "csv")),
-    ("compile", "a.rules", "--template", EXAMPLES / "c_target" / "c.j2", "-o", "out.h"),
+    ("compile", "a.rules", "--template", EXAMPLES / "outline.j2", "-o", "out.txt"),
     ("compile", "a.rules", "--to", "csv", "-o", "out.tsv"),
     ("simplify", "a.rules", "-o", "out.rules"),
     ("report", "a.rules", "-o", "out.html"),

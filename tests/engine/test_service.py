@@ -151,7 +151,7 @@ def test_run_writes_computed_numbers_that_read_back_the_same(cli):
 
 
 def test_a_template_is_refused_rules_that_it_cannot_print():
-    template = EXAMPLES / "c_target" / "c.j2"
+    template = EXAMPLES / "outline.j2"
     assert "decide" in t2r.parse("INPUT a: number FROM 0 DEFAULT 1 IF NOT (a > 1) THEN x = 1").compile(
         template=template
     )

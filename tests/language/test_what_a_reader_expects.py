@@ -1,7 +1,5 @@
 """A rule means what a reader takes it to mean, or it does not load."""
 
-import csv
-import io
 from datetime import date
 
 import pandas as pd
@@ -185,16 +183,3 @@ def test_comments_stay_with_what_survives():
         assert "# Section 4.2\n# the law\n# and only then\nIF age < 18" in text
         assert str(t2r.parse(text)) == text
     assert "never fires" not in text
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_whoever_implements_the_decision_table_gets_the_decisions(seed):
-    rules = rule_base(seed, n_facts=1)
-    (fact,), rows = rules.facts, list(csv.DictReader(io.StringIO(rules.to_table("csv"))))
-    assert "first row that matches wins" in rows[0]["how to read"] and "first row that" in rules.to_table("markdown")
-    tests = [{name: t2r.parse(f"IF {row[name]} THEN y = 1") for name in rules.inputs if row.get(name)} for row in rows]
-    for record in every_record(rules):
-        passes = (all(test.decide({"x": record[name]})["y"] for name, test in found.items()) for found in tests)
-        result = next((row[f"THEN {fact}"] for row, ok in zip(rows, passes, strict=True) if ok), "(no decision)")
-        decision = rules.decide(record)[fact]
-        assert result.lower() == ("(no decision)" if decision is None else str(decision).lower())

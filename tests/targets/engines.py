@@ -15,6 +15,7 @@ from tree2rules.verify.runners.sql import SqlRunner
 SCRIPTS = ("python", "javascript", "clips")
 DATABASES = ("sqlite", "duckdb", "postgres", "mysql")
 QUICK = (*SCRIPTS, *DATABASES)
+COMPILED = {"java": "javac", "csharp": "mcs", "go": "go", "c": "cc"}
 
 
 def on(*names):

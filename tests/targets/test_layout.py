@@ -29,7 +29,10 @@ def modules(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("command", ["ruff check --isolated --no-cache --output-format concise", "mypy --strict"])
+@pytest.mark.parametrize(
+    "command",
+    ["ruff check --isolated --no-cache --output-format concise", "ruff format --isolated --check", "mypy --strict"],
+)
 def test_generated_python_is_clean(modules, command):
     need(find_spec(command.split()[0]), command.split()[0])
     done = subprocess.run([sys.executable, "-m", *command.split(), "."], cwd=modules, capture_output=True, text=True)

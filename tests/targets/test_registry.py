@@ -103,11 +103,11 @@ def test_a_file_is_known_by_its_extension(path, name):
 
 
 def test_an_unknown_target_is_an_error():
-    for target, options in (("java", {}), (None, {}), ("java", {"template": "own.j2"})):
-        with pytest.raises(t2r.Error, match="the target must be one of python, sql, dsl, javascript, clips, not"):
+    for target, options in (("cobol", {}), (None, {}), ("cobol", {"template": "own.j2"})):
+        with pytest.raises(t2r.Error, match="the target must be one of python, sql, dsl, javascript, clips, java,"):
             RULES.compile(target, **options)
-    for target in ("java", "dsl"):
-        with pytest.raises(t2r.Error, match="the target must be one of python, sql, javascript, clips, not"):
+    for target in ("cobol", "dsl"):
+        with pytest.raises(t2r.Error, match=r"the target must be one of python, sql, javascript, .*, pmml, not"):
             RULES.verify(target)
 
 

@@ -42,19 +42,24 @@ PERCENT = "P%"
 """The metavar of a share, which the terminal also takes as a percentage."""
 
 
-class ReadKeywords(TypedDict, total=False):
-    """How to read a table."""
+class TableFileKeywords(TypedDict, total=False):
+    """How to read a file's cells, be they data or a decision table."""
 
     sheet: Annotated[str | int | None, Flag("The workbook's sheet, by name or number.")]
     encoding: Annotated[str | None, Flag("The file's text encoding, such as gbk or cp1252.")]
     separator: Annotated[str | None, Flag("What stands between cells: a character, tab or space.", "CHAR")]
-    header: Annotated[bool | None, Flag("Whether the first row holds the names.", spelling="--header/--no-header")]
     header_row: Annotated[int | None, Flag("The row that holds the names, counting from 1.", "N")]
-    names: Annotated[Names | None, Flag("Column names for a file without a header.", "COLS")]
-    missing: Annotated[Names | None, Flag("The cells that mean missing, in place of the usual ones.", "CELLS")]
     decimal: Annotated[str | None, Flag("The decimal mark: . or ,", "CHAR")]
     date_format: Annotated[str | None, Flag("How dates are written, such as %d/%m/%Y.", "FORMAT")]
     first_year: Annotated[int | None, Flag("Read two-digit years as the hundred from this one.", "YEAR")]
+
+
+class ReadKeywords(TableFileKeywords, total=False):
+    """How to read a table."""
+
+    header: Annotated[bool | None, Flag("Whether the first row holds the names.", spelling="--header/--no-header")]
+    names: Annotated[Names | None, Flag("Column names for a file without a header.", "COLS")]
+    missing: Annotated[Names | None, Flag("The cells that mean missing, in place of the usual ones.", "CELLS")]
     merge_case: Annotated[Names | None, Flag("Columns in which letter case never matters.", "COLS")]
     keep_case: Annotated[Names | None, Flag("Columns in which letter case always matters.", "COLS")]
 
@@ -149,7 +154,7 @@ class DistillKeywords(ShapeKeywords, total=False):
     use: Names | None
 
 
-_Style = Annotated[Style | None, Flag("The fast plan (default), or one branch per rule.")]
+_Style = Annotated[Style | None, Flag("The fast plan, or one branch per rule. Default: rules, if they are few.")]
 _Form = Annotated[Form | None, Flag("Of the SQL. Default: select.")]
 _Fact = Annotated[str | None, Flag("Which concluded fact, if not the final one.", "NAME")]
 
@@ -158,6 +163,9 @@ class CompileKeywords(TypedDict, total=False):
     """How to shape generated code. Those from `dialect` on are for SQL."""
 
     style: _Style
+    name: Annotated[
+        str | None, Flag("Of the class, package or model, such as com.bank.Loans. Default: after -o.", "NAME")
+    ]
     template: Annotated[File | None, Flag("Render your own Jinja2 template.", "FILE")]
     dialect: Annotated[
         DialectName | None,
@@ -174,6 +182,7 @@ class CompileKeywords(TypedDict, total=False):
 
 class _CodeKeywords(TypedDict, total=False):
     code: Annotated[File | None, Flag("Run this deployed file, in place of fresh code.", "FILE")]
+    write_cases: Annotated[File | None, Flag("Save the rows and their results, as .jsonl or .csv.", "FILE")]
     style: _Style
     dialect: Annotated[
         DialectName | None, Flag("sqlite (the default), duckdb or spark; postgres or mysql with --db.", "D")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Unpack, overload
 
 from tree2rules.api.keywords import picked, read_options, refuse_unknown, tell
 from tree2rules.engine import reference
 from tree2rules.engine.record import REFUSALS, RecordEngine
-from tree2rules.errors import Error, RecordError, did_you_mean
+from tree2rules.errors import Error, RecordError, did_you_mean, require_choice
 from tree2rules.files import PathText, read_text, write_text
 from tree2rules.model.risk import risk_behind, size_without_tables
 from tree2rules.model.rules import RuleSet
@@ -133,7 +133,12 @@ class Rules:
         """
         write_text(path, str(self))
 
-    def compile(self, target: TargetName | None = None, **options: Unpack[CompileKeywords]) -> str:
+    @overload
+    def compile(self, target: Literal["xlsx"], **options: Unpack[CompileKeywords]) -> bytes: ...  # type: ignore[overload-overlap]
+    @overload
+    def compile(self, target: TargetName | None = None, **options: Unpack[CompileKeywords]) -> str: ...
+
+    def compile(self, target: TargetName | None = None, **options: Unpack[CompileKeywords]) -> str | bytes:
         """Turn the rules into code that decides exactly as they do.
 
         Args:
@@ -141,7 +146,7 @@ class Rules:
             **options: The flags of `tree2rules compile`, as keywords.
 
         Returns:
-            The code.
+            The code. A workbook comes as bytes.
 
         Example:
             >>> rules = t2r.learn("examples/weather.csv")
@@ -586,9 +591,8 @@ class Rules:
             >>> "outlook" in rules.to_table("csv")
             True
         """
-        from tree2rules.printing.decision_table import decision_table
-
-        return decision_table(self.model, form)
+        require_choice("the form of a table", form, ("csv", "markdown"))
+        return self.compile(form)
 
     def _repr_html_(self) -> str:
         from tree2rules.audit.report import notebook_view

@@ -69,7 +69,7 @@ def diff(
     if rows_file is not None:
         if rows is None:
             raise click.UsageError("--rows writes the rows that change, so it needs DATA")
-        flags.check_output(rows_file, [old, new, data_file], "CSV")
+        flags.check_output(rows_file, [old, new, data_file], "csv")
         own_files.require_replaceable(rows_file, own_files.holds_changed_rows, force)
     difference = load(old).diff(load(new), rows, keep=() if rows_file is None else "all", **options)
     if rows_file is not None and difference.changed is not None:

@@ -13,8 +13,6 @@ from tree2rules.cli.terminal import destination, emit, note, progress
 from tree2rules.codegen.targets import TARGETS, target_for
 from tree2rules.errors import Error
 
-_TABLES = {".csv": "csv", ".md": "markdown"}
-"""The forms of a decision table, by extension."""
 _NOT_CSV = (".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
@@ -23,8 +21,8 @@ _NOT_CSV = (".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".bz2
 @click.option(
     "--to",
     "target",
-    type=click.Choice([*TARGETS, *_TABLES.values()], case_sensitive=False),
-    help="The target; csv and markdown give a decision table. Default: by the extension of -o.",
+    type=click.Choice(list(TARGETS), case_sensitive=False),
+    help="The target; csv, xlsx and markdown give a decision table. Default: by the extension of -o.",
 )
 @flags.OUTPUT
 @flags.FORCE
@@ -34,17 +32,18 @@ def compile_(files: tuple[str, ...], target: Any, output: str | None, force: boo
     from tree2rules.api.rules import load
 
     if target is None and output is not None:
-        target = target_for(output) or _TABLES.get(Path(output).suffix.lower())
+        target = target_for(output)
     if target is None and options["template"] is None:
         raise click.UsageError("choose a target with --to, or give --template")
     flags.check_output(output, [*files, options["template"]], None if options["template"] else target)
     rules = load(*files)
-    is_table = target in _TABLES.values()
-    text = rules.to_table(target) if is_table else rules.compile(target, **flags.given(options))
+    if options["template"] is None:
+        options["name"] = options["name"] or flags.name_after(output, target)
+    if target == "xlsx" and output is None:
+        raise click.UsageError("a workbook is not text, so it needs -o FILE.xlsx")
+    text = rules.compile(target, **flags.given(options))
     is_own: own_files.IsOwn = own_files.is_generated
-    if target == "csv":
-        is_own = own_files.is_decision_table
-    elif options["template"] is not None and not is_table:
+    if options["template"] is not None:
         is_own = own_files.is_rendered_from(options["template"], text)
     elif target == "dsl":
         is_own, text = own_files.is_derived, own_files.as_written_to(output, text)
@@ -83,10 +82,10 @@ def run(
     from tree2rules.tables.grid import listed
 
     rule_files, data = rules_and_data(files, reading, required=True)
-    flags.check_output(output, [*rule_files, data.file], "CSV")
     suffix = Path(output or "").suffix.lower()
     if suffix in _NOT_CSV:
         raise Error(f"run writes CSV, so {output} would not be what its name says; end it in .csv or .tsv")
+    flags.check_output(output, [*rule_files, data.file], "csv")
     separator = "\t" if suffix == ".tsv" else ","
     rules, writer = load(*rule_files), CsvWriter(separator, raw)
     own_files.require_replaceable(output, own_files.holds_results(separator, rules.facts), force)

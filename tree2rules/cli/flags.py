@@ -1,13 +1,14 @@
 """Flags and arguments that several commands share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from tree2rules.api.options import EvaluateKeywords, ReadKeywords
 from tree2rules.cli.keyword_flags import Decorator, flags_for, split_names
-from tree2rules.codegen.targets import target_for
+from tree2rules.codegen.targets import TARGETS, target_for
 from tree2rules.errors import Error
 from tree2rules.files import refuse_overlap
 
@@ -63,3 +64,12 @@ def check_output(output: str | None, inputs: Sequence[str | None], target: str |
     named = target_for(output)
     if target is not None and named not in (None, target):
         raise Error(f"{output} is named as a {'rule' if named == 'dsl' else named} file, and this is {target}")
+
+
+def name_after(output: str | None, target: str) -> str | None:
+    """Java's class must be named as its file is, and the other targets that take a name follow suit where they can."""
+    from tree2rules.codegen.typed.names import is_usable
+
+    stem = Path(output or "").stem
+    is_named = output not in (None, "-") and TARGETS[target].takes_name
+    return stem if is_named and (target == "java" or is_usable(stem)) else None

@@ -23,8 +23,10 @@ from tree2rules.option_names import flag_name
 if TYPE_CHECKING:
     from tree2rules.cli.summary import Result
 
-_VIEWS = (".html", ".dot", ".mmd", ".md")
-_EXTENSIONS = (*(extension for target in TARGETS.values() for extension in target.extensions), *_VIEWS)
+_VIEWS = (".html", ".dot", ".mmd")
+# Beside a table of data, a name such as out.csv would not suggest rules.
+_TARGETS = [target for target in TARGETS.values() if target.name not in ("csv", "xlsx")]
+_EXTENSIONS = (*(extension for target in _TARGETS for extension in target.extensions), *_VIEWS)
 
 
 @click.command()
@@ -159,8 +161,7 @@ def _rendered(path: str, result: Result, sql: dict[str, Any]) -> str:
             return job.grow().to_dot()
         case ".mmd":
             return job.grow().to_mermaid()
-        case ".md":
-            return rules.to_table("markdown")
         case suffix:
             target: Any = target_for(f"rules{suffix}")
-            return rules.compile(target, **(sql if TARGETS[target].takes_sql_options else {}))
+            options = sql if TARGETS[target].takes_sql_options else {}
+            return rules.compile(target, name=flags.name_after(path, target), **options)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from itertools import pairwise
 
 from tree2rules.errors import Error
-from tree2rules.files import read_text
-from tree2rules.seal import UNSEALED, has_seal, is_intact, sealed
+from tree2rules.files import read_bytes, read_text
+from tree2rules.seal import UNSEALED, has_seal, is_intact, sealed, sealed_archive
 
 IsOwn = Callable[[str], bool]
 """Whether the file at a path is the command's own output."""
@@ -47,7 +47,12 @@ def _header(path: str, separator: str) -> list[str]:
 
 
 def is_generated(path: str) -> bool:
-    """Code, a report or a drawing."""
+    """Code, a decision table, a report or a drawing."""
+    from zipfile import is_zipfile
+
+    if is_zipfile(path):
+        content = read_bytes(path, _LARGEST)
+        return sealed_archive(content) == content
     text = _text(path)
     if has_seal(text):
         return is_intact(text)
@@ -112,16 +117,16 @@ def holds_results(separator: str, own_facts: Collection[str], data_columns: Cont
     return is_own
 
 
+def holds_cases(facts: Collection[str], inputs: Container[str]) -> IsOwn:
+    from tree2rules.verify.cases import JSON_START
+
+    return lambda path: _text(path).startswith(JSON_START) or holds_results(",", facts, inputs)(path)
+
+
 def holds_changed_rows(path: str) -> bool:
     """Whether its header ends as that of `diff --rows` does."""
     *_, old, new = ["", "", *_header(path, ",")]
     return old.endswith("_old") and new == f"{old.removesuffix('_old')}_new"
-
-
-def is_decision_table(path: str) -> bool:
-    from tree2rules.printing.decision_table import is_header
-
-    return is_header(_header(path, ","))
 
 
 def is_rendered_from(template: str, output: str) -> IsOwn:

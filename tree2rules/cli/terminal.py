@@ -29,16 +29,18 @@ def destination(path: str | None) -> Iterator[BinaryIO]:
             yield file
 
 
-def emit(text: str, path: str | None = None) -> None:
+def emit(text: str | bytes, path: str | None = None) -> None:
     emit_all({path: text})
 
 
-def emit_all(texts: Mapping[str | None, str]) -> None:
+def emit_all(texts: Mapping[str | None, str | bytes]) -> None:
     """No file is replaced until every one has been written."""
     with ExitStack() as stack:
         for path, text in texts.items():
             file = stack.enter_context(destination(path))
-            file.write((text if text.endswith("\n") else f"{text}\n").encode(errors="backslashreplace"))
+            if isinstance(text, str):
+                text = (text if text.endswith("\n") else f"{text}\n").encode(errors="backslashreplace")
+            file.write(text)
             file.flush()
 
 

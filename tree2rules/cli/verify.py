@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tree2rules.api.options import VerifyKeywords
-from tree2rules.cli import flags
+from tree2rules.cli import flags, own_files
 from tree2rules.cli.keyword_flags import flags_for
 from tree2rules.cli.terminal import emit_result, progress
 from tree2rules.codegen.targets import TARGETS, target_for
@@ -20,8 +20,9 @@ from tree2rules.codegen.targets import TARGETS, target_for
     help="The target. Default: by the extension of --code, or sql with --db or --dialect.",
 )
 @flags_for(VerifyKeywords)
+@flags.FORCE
 @flags.JSON
-def verify(files: tuple[str, ...], target: Any, as_json: bool, **options: Any) -> bool:
+def verify(files: tuple[str, ...], target: Any, force: bool | None, as_json: bool, **options: Any) -> bool:
     """Run the generated code on its real engine, and compare it with the rules row by row."""
     from tree2rules.api.rules import load
 
@@ -30,9 +31,14 @@ def verify(files: tuple[str, ...], target: Any, as_json: bool, **options: Any) -
         target = target_for(options["code"])
     if target is None and (options["db"] or options["dialect"]):
         target = "sql"
-    if target is None:
+    cases = options["write_cases"]
+    if target is None and cases is None:
         raise click.UsageError("choose a target with --to")
+    rules = load(*rule_files)
+    flags.check_output(cases, [*files, options["code"]], None)
+    own_files.require_replaceable(cases, own_files.holds_cases(rules.facts, rules.inputs), force)
+    target = target or "python"
     with progress("verifying"):
-        result = load(*rule_files).verify(target, data, **options)
+        result = rules.verify(target, data, **options)
     emit_result(result, as_json)
     return not result.ok

@@ -1,7 +1,7 @@
 """What a template sees: the rules and their plans as plain, read-only data."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -143,7 +143,7 @@ class DecisionView:
         return [list(arms) for _, arms in groupby(self.plan.arms, key=lambda arm: id(arm.outcome))]
 
 
-def detail_of(style: Style) -> Detail:
+def detail_of(style: Style | None) -> Detail:
     """What the plans tell apart in code of this style."""
     return "list" if style == "rules" else "rule"
 
@@ -151,10 +151,17 @@ def detail_of(style: Style) -> Detail:
 class Context:
     """Builds the views of one rule set. No variable takes a name that a target or `reserved` keeps for itself.
 
-    Code that `checks_required_first`, once for all facts, gets plans that leave that out.
+    Code that `checks_required_first`, once for all facts, gets plans that leave that out. Code that keeps facts
+    in the fields of a record says by `variable_of` how it gets at each.
     """
 
-    def __init__(self, plans: Plans, reserved: Iterable[str] = (), checks_required_first: bool = False) -> None:
+    def __init__(
+        self,
+        plans: Plans,
+        reserved: Iterable[str] = (),
+        checks_required_first: bool = False,
+        variable_of: Callable[[FactView], str] | None = None,
+    ) -> None:
         self._plan_of = plans.body if checks_required_first else plans.plan
         rules = plans.rules
         self.rules = rules
@@ -167,6 +174,8 @@ class Context:
             name: FactView(name, kinds[name], variable, is_input=name not in self.steps)
             for name, variable in identifiers(names, all_reserved_words().union(reserved)).items()
         }
+        if variable_of is not None:
+            self.facts = {name: replace(fact, variable=variable_of(fact)) for name, fact in self.facts.items()}
         self.guards = tuple(map(self.test, guards(rules)))
         self.marks = {self.facts[name]: tuple(map(self.test, tests)) for name, tests in plans.marks.items()}
         self.assumptions = tuple(test for tests in self.marks.values() for test in tests)

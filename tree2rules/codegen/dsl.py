@@ -27,11 +27,12 @@ def write_dsl(plans: Plans, options: CompileOptions) -> str:
     return to_dsl(plans.rules)
 
 
-def to_dsl(rules: RuleSet) -> str:
+def to_dsl(rules: RuleSet, with_rules: bool = True) -> str:
     return render(
         "rules.j2",
         format=FORMAT,
         rules=rules,
+        with_rules=with_rules,
         declaration=declaration_text,
         listed=set_text,
         premise=lambda rule: _premise_text(rule, rules.kinds),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tree2rules.codegen.context import ArmView, Context, TestView, detail_of
+from tree2rules.codegen.javascript_types import type_definitions
 from tree2rules.codegen.layout import SOFT_BREAK, filled, fits, listed
 from tree2rules.codegen.options import CompileOptions
 from tree2rules.codegen.quoting import javascript_literal
@@ -75,6 +76,7 @@ def to_javascript(plans: Plans, detail: Detail, digest: str) -> str:
         any_of=any_of,
         formulas=ScriptFormulas(syntax, context.facts),
         sets=set_names,
+        types=type_definitions(plans.rules),
         kinds=context.kinds_read,
         operators=context.operators | ({"as date"} if gives_dates else set()),
     )

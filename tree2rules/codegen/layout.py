@@ -24,8 +24,7 @@ def filled(code: str, step: str) -> str:
 
 def _filled_line(line: str, step: str) -> str:
     first, *pieces = line.split(SOFT_BREAK)
-    n_leading_spaces = len(first) - len(first.lstrip(" "))
-    indent = " " * n_leading_spaces + step
+    indent = first.removesuffix(first.lstrip()) + step
     lines = [first]
     for piece in pieces:
         if fits(piece, len(lines[-1]) + 1):

@@ -10,7 +10,7 @@ from tree2rules.errors import Error, require_choice
 from tree2rules.option_names import option, option_name
 
 Style = Literal["plan", "rules"]
-Form = Literal["select", "view", "expression"]
+Form = Literal["select", "view", "expression", "dbt"]
 DialectName = Literal["sqlite", "duckdb", "postgres", "mysql", "spark", "sqlserver", "oracle", "bigquery", "snowflake"]
 
 _SQL_ONLY = ("table", "form", "view", "keep", "fact", "probabilities", "because")
@@ -20,8 +20,10 @@ _SQL_ONLY = ("table", "form", "view", "keep", "fact", "probabilities", "because"
 class CompileOptions:
     """How to shape the code. The fields from `table` on are for SQL alone."""
 
-    style: Style = "plan"
-    """The fast plan, or one branch for each rule."""
+    style: Style | None = None
+    """The fast plan, or one branch for each rule. By default, few rules get a branch each."""
+    name: str | None = None
+    """Of a class, with any package before it."""
     template: str | PathLike[str] | None = None
     """A Jinja2 file of the user's, to render in place of a target."""
     dialect: DialectName = "sqlite"
@@ -41,7 +43,8 @@ class CompileOptions:
     """Whether to add a column with the BECAUSE text of each fact's deciding rules."""
 
     def __post_init__(self) -> None:
-        require_choice(option_name("style"), self.style, get_args(Style))
+        if self.style is not None:
+            require_choice(option_name("style"), self.style, get_args(Style))
         require_choice(option_name("dialect"), self.dialect, get_args(DialectName))
         require_choice(option_name("form"), self.form, get_args(Form))
         keep, view, probabilities, fact = map(option_name, ("keep", "view", "probabilities", "fact"))
@@ -49,6 +52,8 @@ class CompileOptions:
             raise Error(f"a bare expression has one value, so it takes no {keep}, {view} or {probabilities}")
         if self.form == "expression" and self.because:
             raise Error(f"a bare expression has one value, so it takes no {option_name('because')}")
+        if self.form == "dbt" and self.view:
+            raise Error(f"dbt makes the view or the table itself, so it takes no {view}")
         if tuple(self.keep) == ("all",):
             raise Error(f"SQL is written without seeing the table, so {keep} cannot be all; name the columns")
         if self.fact is not None and self.form != "expression":
@@ -57,6 +62,8 @@ class CompileOptions:
     def check(self, target: Target) -> None:
         """Refuse the options that do not apply to the target."""
         refuse_sql_options(self, _SQL_ONLY, target)
+        if self.name is not None and not target.takes_name:
+            raise Error(f"{option_name('name')} names a class, a package or a model, and {target.name} has none")
 
 
 def refuse_sql_options(options: object, sql_only: Sequence[str], target: Target) -> None:

@@ -13,6 +13,7 @@ from tree2rules.codegen.quoting import python_literal
 from tree2rules.codegen.rendering import render
 from tree2rules.codegen.script_formulas import ScriptFormulas
 from tree2rules.codegen.scripts import Syntax, conjunction, script_variables
+from tree2rules.errors import Error, first_line
 from tree2rules.model import arithmetic, reading
 from tree2rules.model.digest import digest as digest_of
 from tree2rules.model.values import Kind
@@ -79,7 +80,20 @@ _SYNTAX = Syntax(
 
 def write_python(plans: Plans, options: CompileOptions) -> str:
     require_distinct_keys(plans.rules)
-    return to_python(plans, detail_of(options.style), digest_of(plans.rules))
+    return _formatted(to_python(plans, detail_of(options.style), digest_of(plans.rules)))
+
+
+def _formatted(code: str) -> str:
+    """By the formatter itself, so that the module passes the check that its new home is likely to run."""
+    import subprocess
+
+    from ruff import find_ruff_bin
+
+    command = [find_ruff_bin(), "format", "--isolated", "--no-cache", "-"]
+    done = subprocess.run(command, input=code.encode(), capture_output=True, check=False)
+    if done.returncode:
+        raise Error(f"ruff cannot lay out the generated Python: {first_line(done.stderr.decode(errors='replace'))}")
+    return done.stdout.decode()
 
 
 def to_python(plans: Plans, detail: Detail, digest: str) -> str:

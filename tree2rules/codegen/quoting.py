@@ -1,9 +1,11 @@
 """Users' text and values as comments and literals. Only this file and `sql_literals` put them into code."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from datetime import date
+from fractions import Fraction
 
 from tree2rules.errors import Error
 from tree2rules.model.values import Value
@@ -18,6 +20,9 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 # The ends of a C comment, a C trigraph, and the $ at which some SQL clients substitute a variable.
 _UNSAFE_IN_COMMENT = re.compile(r"\$|(?<=\*)/|/(?=\*)|(?<=\?)\?")
+# A constant has 65,535 bytes, of which a character may take twice as many as in UTF-8.
+_LONGEST_JVM_TEXT = 32_000
+_NEARLY_HALFWAY = 0.495
 _CLIPS_SYMBOLS = {None: "nil", True: "TRUE", False: "FALSE"}
 
 
@@ -75,6 +80,30 @@ def _c_byte(byte: int) -> str:
     character = chr(byte)
     is_plain = character.isascii() and character.isprintable() and character not in '"\\?'
     return character if is_plain else f"\\{byte:03o}"
+
+
+def utf16_text(text: str) -> str:
+    """For Java and C#, in ASCII. Both spell a character beyond 16 bits as two escapes, as JSON does."""
+    if len(text.encode(errors="surrogatepass")) > _LONGEST_JVM_TEXT:
+        raise Error(f"Java and C# cannot hold the text that starts {text[:40]!r}, as it is too long")
+    return json.dumps(text)
+
+
+def clear_number(number: float) -> str:
+    """Mono may read the shortest digits as the next float64, if they lie almost halfway to it."""
+    distance = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))
+    return repr(number) if distance < _NEARLY_HALFWAY else f"{number:.17e}"
+
+
+def go_text(text: str) -> str:
+    require_encodable(text, "Go", allows_nul=True)
+    return '"' + "".join(map(_go_character, text)) + '"'
+
+
+def _go_character(character: str) -> str:
+    if character.isprintable():
+        return f"\\{character}" if character in '"\\' else character
+    return f"\\U{ord(character):08x}" if ord(character) > 0xFFFF else f"\\u{ord(character):04x}"
 
 
 def clips_literal(value: Value | None) -> str:

@@ -8,7 +8,6 @@ from datetime import date
 
 from tree2rules.codegen.context import DecisionView, FactView
 from tree2rules.codegen.layout import SOFT_BREAK
-from tree2rules.codegen.quoting import day_number
 from tree2rules.codegen.scripts import Syntax
 from tree2rules.model.expressions import Call, Expression, Name, kind_of_expression
 from tree2rules.model.rules import Outcome
@@ -45,7 +44,7 @@ class ScriptFormulas:
         if isinstance(expression, Name):
             return self._facts[expression.fact].variable
         if isinstance(expression, date):
-            return day_number(expression)
+            return self._syntax.ordered(expression)
         if not isinstance(expression, Call):
             is_number = kind_of_expression(expression) is Kind.NUMBER
             return self._syntax.literal(float(expression) if is_number else expression)

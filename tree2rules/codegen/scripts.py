@@ -1,4 +1,4 @@
-"""What Python and JavaScript share: tests as expressions, where a missing number is NaN and missing text is empty."""
+"""What the programming languages share: tests as expressions. A missing number is NaN, and missing text is empty."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,10 @@ from tree2rules.model.spelling import Comparison, spell
 from tree2rules.model.values import Categories, Kind, Value, ValueSet
 from tree2rules.printing.result_names import trace_keys
 from tree2rules.transform.plans import Detail
+
+
+def _ordered_literal(value: Value) -> str:
+    return day_number(value) if isinstance(value, date) else repr(float(value))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +40,10 @@ class Syntax:
     """A pattern for the list of {item} for each `item` of {items}."""
     operations: Mapping[str, str]
     """A pattern for each primitive that is not a sign, and for giving out a value "as date" and so on."""
+    ordered: Callable[[Value], str] = _ordered_literal
+    """A number or a day, as tests and expressions have it."""
+    has_one_equality: bool = True
+    """Whether `equal` serves every type. If not, `one_of` also gets lists of one."""
     chains_comparisons: bool = False
     """Whether an interval is written `1 < x <= 2`."""
     compares_booleans_by_identity: bool = False
@@ -73,6 +81,9 @@ def _ordered_or_missing_test(test: TestView, syntax: Syntax) -> str:
     present = _ordered_test(test, test.values, syntax)
     first_comparison = alternatives[0][0]
     nan_passes = first_comparison.operator == "not in"
+    if len(alternatives) == 1 and len(alternatives[0]) == 2 and not syntax.chains_comparisons:
+        # C compilers warn of an && beside an ||.
+        present = f"({present})"
     return present if nan_passes else f"({present}{syntax.either}{is_nan})"
 
 
@@ -90,7 +101,7 @@ def _category_test(test: TestView, values: Categories, syntax: Syntax) -> str:
 
 
 def _membership(subject: str, literals: list[str], negated: bool, syntax: Syntax) -> str:
-    if len(literals) == 1:
+    if len(literals) == 1 and syntax.has_one_equality:
         operator = syntax.unequal if negated else syntax.equal
         return f"{subject} {operator} {literals[0]}"
     return syntax.one_of(subject, literals, negated)
@@ -105,15 +116,17 @@ def _ordered_test(test: TestView, values: ValueSet, syntax: Syntax, *, excludes_
     """That the test's fact is among the present `values`. NaN passes "not in", unless the test `excludes_nan`."""
     subject = test.fact.variable
     alternatives = []
-    for comparisons in spell(values, test.fact.kind):
+    spelt = spell(values, test.fact.kind)
+    for comparisons in spelt:
         parts = [_comparison(subject, comparison, syntax) for comparison in comparisons]
         if not parts or (excludes_nan and comparisons[0].operator == "not in"):
             parts.append(syntax.is_number.format(subject))
         elif len(parts) == 2 and syntax.chains_comparisons:
             lower, upper = comparisons
             mirrored = lower.operator.replace(">", "<")
-            parts = [f"{_ordered_literal(lower.values[0])} {mirrored} {_comparison(subject, upper, syntax)}"]
-        alternatives.append(syntax.both.join(parts))
+            parts = [f"{syntax.ordered(lower.values[0])} {mirrored} {_comparison(subject, upper, syntax)}"]
+        both = syntax.both.join(parts)
+        alternatives.append(f"({both})" if len(parts) > 1 and len(spelt) > 1 else both)
     if not alternatives:
         return _constant(subject, False, syntax)
     if len(alternatives) == 1:
@@ -122,14 +135,10 @@ def _ordered_test(test: TestView, values: ValueSet, syntax: Syntax, *, excludes_
 
 
 def _comparison(subject: str, comparison: Comparison, syntax: Syntax) -> str:
-    literals = [_ordered_literal(value) for value in comparison.values]
+    literals = [syntax.ordered(value) for value in comparison.values]
     if comparison.operator in ("in", "not in"):
         return _membership(subject, literals, comparison.operator == "not in", syntax)
     return f"{subject} {comparison.operator} {literals[0]}"
-
-
-def _ordered_literal(value: Value) -> str:
-    return day_number(value) if isinstance(value, date) else repr(float(value))
 
 
 def script_variables(context: Context, detail: Detail) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The SQL target: a SELECT, a CREATE VIEW or a bare expression."""
 
+from tree2rules.codegen import dbt
 from tree2rules.codegen.context import Context
 from tree2rules.codegen.dialect import Dialect
 from tree2rules.codegen.dialects import DIALECTS
@@ -26,12 +27,13 @@ def write_sql(plans: Plans, options: CompileOptions) -> str:
     else:
         steps, result = SelectWriter(facts, options).subqueries(is_view=view is not None)
         parts = {"expression": None, "steps": steps, "result": result, "view": view and table_name(view, dialect)}
+    parts["form_line"] = dbt.HEADER if options.form == "dbt" else ""
     code = filled(render("sql.j2", **parts, dialect=dialect, digest=digest(plans.rules), wrapped=wrapped), "    ")
     # Literals and comments escape their ampersands, so one that is left stands in a name.
-    if dialect.ampersand_guard and "&" in code:
+    if dialect.ampersand_guard and options.form != "dbt" and "&" in code:
         code += f"{dialect.ampersand_guard}\n"
     _require_short_enough(code, dialect, is_view=view is not None)
-    return code
+    return dbt.as_model(code, options.table) if options.form == "dbt" else code
 
 
 def _view_name(options: CompileOptions) -> str | None:

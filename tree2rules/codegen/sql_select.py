@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tree2rules.codegen import dbt
 from tree2rules.codegen.context import DecisionView, FactView
 from tree2rules.codegen.options import CompileOptions
 from tree2rules.codegen.sql_cases import CaseWriter, SqlCase, plain
@@ -76,7 +77,7 @@ class SelectWriter:
         expressions.append(self._case_writer.any_passes(self._context.assumptions))
 
         steps = self._steps(kept)
-        source = steps[-1].name if steps else table_name(options.table, self._dialect)
+        source = steps[-1].name if steps else self._table()
         columns = [
             SelectedColumn(expression, self._dialect.quoted(name))
             for expression, name in zip(expressions, names, strict=True)
@@ -197,9 +198,12 @@ class SelectWriter:
     def _step_name(self, name: str) -> str:
         return _unused(name, [self._options.table, *self._inner_columns])
 
+    def _table(self) -> str:
+        return dbt.SOURCE if self._options.form == "dbt" else table_name(self._options.table, self._dialect)
+
     def _source_table(self) -> str:
         """The table, renamed if a column has its name: BigQuery would read that name as the whole row."""
-        quoted = table_name(self._options.table, self._dialect)
+        quoted = self._table()
         own_name = table_parts(self._options.table, self._dialect)[-1]
         if own_name.casefold() not in map(str.casefold, self._inner_columns):
             return quoted

@@ -4,12 +4,26 @@
 """
 
 import keyword
-import os
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
-TargetName = Literal["python", "sql", "dsl", "javascript", "clips"]
+TargetName = Literal[
+    "python",
+    "sql",
+    "dsl",
+    "javascript",
+    "clips",
+    "java",
+    "csharp",
+    "go",
+    "c",
+    "dmn",
+    "pmml",
+    "csv",
+    "markdown",
+    "xlsx",
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,12 +41,25 @@ class Target:
     """What a variable cannot be called: the language's keywords, and the names that its template uses."""
     has_checksum: bool = True
     """Whether its template prints `unsealed`, which is then filled in with a checksum of the code."""
+    takes_name: bool = False
+    """Whether the option `name` applies."""
     takes_sql_options: bool = False
     """Whether options such as `table` and `form` apply. Other targets refuse them."""
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def _typed(name: str, runner: str, *extensions: str) -> Target:
+    """These keep facts in the fields of records, so they reserve no word."""
+    writer, runner = f"tree2rules.codegen.typed.writing:write_{name}", f"tree2rules.verify.runners.compiled:{runner}"
+    return Target(name=name, extensions=extensions, writer=writer, runner=runner, takes_name=True)
+
+
+def _table(name: str, extension: str) -> Target:
+    writer = f"tree2rules.codegen.decision_table:write_{name}"
+    return Target(name=name, extensions=(extension,), writer=writer, runner=None, has_checksum=name != "xlsx")
 
 
 _RECORDS = (
@@ -78,10 +105,30 @@ _RECORDS = (
         runner="tree2rules.verify.runners.clips:ClipsRunner",
         reserved_words=_words("record id rule value nil test not and or"),
     ),
+    _typed("java", "JavaRunner", ".java"),
+    _typed("csharp", "CSharpRunner", ".cs"),
+    _typed("go", "GoRunner", ".go"),
+    _typed("c", "CRunner", ".h", ".c"),
+    Target(
+        name="dmn",
+        extensions=(".dmn",),
+        writer="tree2rules.codegen.dmn.writing:write_dmn",
+        runner=None,
+        takes_name=True,
+    ),
+    Target(
+        name="pmml",
+        extensions=(".pmml",),
+        writer="tree2rules.codegen.pmml:write_pmml",
+        runner="tree2rules.verify.runners.pmml:PmmlRunner",
+    ),
+    _table("csv", ".csv"),
+    _table("markdown", ".md"),
+    _table("xlsx", ".xlsx"),
 )
 TARGETS: dict[str, Target] = {target.name: target for target in _RECORDS}
 
-# C is no target, but the example of a user's template prints it.
+# A user's template may print C with plain variables.
 _C_WORDS = _words(
     """asm auto break case char const continue default do double else enum errno extern float for goto if inline int
     linux long register restrict return short signed sizeof static strcmp struct switch typedef union unix unsigned
@@ -91,11 +138,7 @@ _C_WORDS = _words(
 
 def target_for(path: str) -> str | None:
     """The name of the target that a file's extension stands for, in any letter case."""
-    _, extension = os.path.splitext(path)
-    for target in TARGETS.values():
-        if extension.lower() in target.extensions:
-            return target.name
-    return None
+    return next((target.name for target in TARGETS.values() if path.lower().endswith(target.extensions)), None)
 
 
 def all_reserved_words() -> frozenset[str]:

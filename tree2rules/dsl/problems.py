@@ -78,7 +78,10 @@ class SourceFile:
 def raise_problems(*sources: SourceFile) -> None:
     messages = [message for source in sources for message in source.messages()]
     if messages:
-        raise PlacedError("\n\n".join(messages))
+        error = PlacedError("\n\n".join(messages))
+        shown = ((source, problem) for source in sources for problem in source.problems[:_MOST_SHOWN])
+        error.causes = tuple((source.line_of(problem.offset), problem.cause) for source, problem in shown)
+        raise error
 
 
 def _width(char: str) -> int:

@@ -63,6 +63,9 @@ class ResultComparison:
                 rows.update(_differing_rows(results[output.column].tolist(), output))
         return sorted(rows)
 
+    def results(self, records: Sequence[Record]) -> dict[str, list[Any]]:
+        return {name: column.tolist() for name, column in self._decided(records).results().items()}
+
     def _decided(self, records: Sequence[Record]) -> DecidedRows:
         columns = {declared.name: _column(declared, records) for declared in self._rules.needed}
         return self._engine.decide(columns, len(records))

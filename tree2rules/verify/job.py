@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from tree2rules.codegen.compiling import compile_rules
+from tree2rules.codegen.compiling import compile_rules, usual_style
 from tree2rules.codegen.targets import TARGETS, Target, load_named
 from tree2rules.errors import Error, require_choice
 from tree2rules.files import read_text
@@ -15,6 +15,7 @@ from tree2rules.printing.prose import counted
 from tree2rules.tables.expected import Expected
 from tree2rules.tables.options import ReadOptions
 from tree2rules.transform.plans import Detail, Plans
+from tree2rules.verify.cases import require_case_file, write_cases
 from tree2rules.verify.comparison import ResultComparison, records_of
 from tree2rules.verify.edited_literals import digest_in_header, edited_literals
 from tree2rules.verify.options import DEFAULT_LIMIT, VerifyOptions
@@ -36,6 +37,8 @@ def verify(plans: Plans, target: str, data: Any, options: VerifyOptions, reading
     runnable = [name for name, record in TARGETS.items() if record.runner is not None]
     require_choice("the target", target, runnable)
     options.check(TARGETS[target])
+    if options.write_cases is not None:
+        require_case_file(options.write_cases)
     return _Verifier(plans, TARGETS[target], options).run(data, reading)
 
 
@@ -51,6 +54,7 @@ class _Verifier:
         self._runner_type: type[Runner] = load_named(target.runner)
         self._deployed = None if options.code is None else read_text(options.code)
         self._comparison = ResultComparison(plans)
+        self._cases: list[Record] = []
         self._n_built_rows = 0
         self._n_given_rows = 0
         self._problems: list[str] = []
@@ -75,6 +79,9 @@ class _Verifier:
                 if isinstance(runner, SqlRunner) and self._options.table is not None:
                     self._check_table(runner, self._options.table)
                 self._check_built_rows(runner)
+                if self._options.write_cases is not None:
+                    results = self._comparison.results(self._cases)
+                    self._notes += write_cases(self._options.write_cases, self._cases, results)
             except CodeFailed as failure:
                 self._problems.append(str(failure))
         return self._verification(engine, facts)
@@ -101,7 +108,7 @@ class _Verifier:
 
     def _printed_plans(self, runner: Runner) -> list[Detail]:
         """The plans that the code prints. A deployed file could be of either style."""
-        if self._options.style == "rules":
+        if self._deployed is None and (self._options.style or usual_style(self._plans)) == "rules":
             return ["list"]
         details = list(runner.plan_details)
         if self._deployed is not None and "list" not in details:
@@ -159,6 +166,8 @@ class _Verifier:
         held_rows = [row for row, record in enumerate(records) if runner.takes(record)]
         if held_rows:
             held = [records[row] for row in held_rows]
+            if self._options.write_cases is not None:
+                self._cases += held
             self._comparison.add(held, runner.run(held), [places[row] for row in held_rows])
         return len(held_rows)
 

@@ -20,6 +20,8 @@ class VerifyOptions:
 
     code: str | PathLike[str] | None = None
     """A deployed file to check, in place of fresh code."""
+    write_cases: str | PathLike[str] | None = None
+    """A file for the rows and their results."""
     style: Style | None = None
     dialect: DialectName | None = None
     """By default that of `db`, then that in the header of `code`, then sqlite."""

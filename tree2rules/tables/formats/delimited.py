@@ -63,6 +63,22 @@ def delimited_grids(
         number += spanned
 
 
+def delimited_rows(origin: str, text: str, options: ReadOptions) -> tuple[str, list[Row]]:
+    """The separator and every row, as they are, of a small file whose layout the caller works out."""
+    limit = csv.field_size_limit(len(text) + 1)
+    try:
+        size = sample_size(options, None)
+        separator = options.delimiter or _find_separator(origin, text, size, options.header_row or 1)
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        return separator, list(reader)
+    except csv.Error:
+        problem = 'a quote (") is astray; in CSV, a cell with a quote goes in quotes, and its own are doubled'
+        raise Error(f"{origin}, line {reader.line_num}: {problem}") from None
+    finally:
+        csv.field_size_limit(limit)
+
+
 def _sample(chunk: bytes) -> str:
     """The first whole lines."""
     size = max(_SAMPLE_BYTES, _LEAST_SAMPLE_LINES * chunk.find(b"\n"))

@@ -53,7 +53,7 @@ class Runner(ABC):
     @classmethod
     def compile_options(cls, rules: RuleSet, options: VerifyOptions, deployed: str | None) -> CompileOptions:
         """How to compile fresh code: to run it, or to hold it beside the `deployed` code."""
-        return CompileOptions(style=options.style or "plan")
+        return CompileOptions(style=options.style)
 
     @classmethod
     @contextmanager

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, Self, cast
 
+from jinja2 import TemplateError
+
+from tree2rules.codegen.dbt import as_select
 from tree2rules.codegen.dialects import DIALECTS
 from tree2rules.codegen.options import CompileOptions, DialectName
 from tree2rules.databases import Database, DatabaseError, connect, fresh_name
 from tree2rules.databases.address import Address, parse_address
-from tree2rules.errors import Error, require_choice
+from tree2rules.errors import Error, first_line, require_choice
 from tree2rules.model.rules import RuleSet
 from tree2rules.model.values import Kind, Value
 from tree2rules.option_names import option_name
@@ -34,7 +37,10 @@ class SqlRunner(Runner):
         self.engine = database.version
         self.database = database
         self.reads_text = database.dialect.imports_text
-        self._statement = read_statement(code, database.dialect)
+        try:
+            self._statement = read_statement(as_select(code), database.dialect)
+        except TemplateError as error:
+            raise CodeFailed(f"the dbt model cannot be rendered: {first_line(error)}") from None
         if self._statement.is_expression:
             self.facts = [self.rules.decision(fact).fact]
         identity = database.dialect.identity
@@ -50,7 +56,7 @@ class SqlRunner(Runner):
         if probabilities is None:
             probabilities = form != "expression" and _has_probabilities(rules)
         return CompileOptions(
-            style=options.style or "plan",
+            style=options.style,
             dialect=cast(DialectName, _address(options, deployed or "").dialect),
             form=form,
             # Beside deployed code stands a SELECT, which gives every fact.

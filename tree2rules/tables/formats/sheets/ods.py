@@ -31,6 +31,14 @@ def ods_markup(archive: ZipFile, sheet: str) -> Markup:
     return markup
 
 
+def ods_merged(content: bytes, sheet: str) -> Iterator[tuple[Position, Position]]:
+    """The first and the last cell of each merged range that has a value."""
+    for cell, _, positions in _cells(content, sheet):
+        rows, columns = (int(cell.get(f"{_TABLE}number-{direction}-spanned", 1)) for direction in ("rows", "columns"))
+        if rows * columns > 1:
+            yield from (((row, column), (row + rows - 1, column + columns - 1)) for row, column in positions)
+
+
 def _cells(content: bytes, sheet: str) -> Iterator[tuple[Element, str, Iterator[Position]]]:
     """Each cell that is not blank, with its style and the positions that it is repeated in."""
     column_styles: list[str] = []

@@ -1,0 +1,1 @@
+"""Java, C#, Go and C: one program, which each language's record spells."""

@@ -1,0 +1,1 @@
+"""Decision tables in CSV and workbooks to rules."""
