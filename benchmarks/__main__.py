@@ -17,6 +17,7 @@ SECTIONS = (
     "proofs",
     "reading",
     "targets",
+    "compiled",
     "spark",
 )
 

@@ -22,7 +22,7 @@ def _conditions(tree):
 def _tree(kind, X, answers, most_conditions):
     """The largest within the limit."""
     best = None
-    for leaves in range(2, most_conditions + 2):
+    for leaves in range(2, max(most_conditions, 1) + 2):
         tree = kind(max_leaf_nodes=leaves, random_state=0).fit(X, answers)
         if best is not None and _conditions(tree) > most_conditions:
             break

@@ -45,7 +45,7 @@ class Model:
 
     @property
     def classifies(self) -> bool:
-        return isinstance(self.result, DecisionTreeClassifier)
+        return isinstance(self.fitted, DecisionTreeClassifier)
 
 
 def features(rows: int, seed: int) -> pd.DataFrame:
@@ -108,7 +108,7 @@ def orbital_query(model: Model, table: str, dialect: str) -> str | None:
 
     types = dict.fromkeys(NAMES, orbital.types.DoubleColumnType())
     query = orbital.export_sql(
-        table, orbital.parse_pipeline(Pipeline([("tree", model.result)]), types), dialect=dialect
+        table, orbital.parse_pipeline(Pipeline([("tree", model.fitted)]), types), dialect=dialect
     )
     return f"SELECT sum({'output_label' if model.classifies else 'variable'}) FROM ({query}) AS results"
 
@@ -118,7 +118,7 @@ def sql_sides(model: Model, database: Database, table: str) -> Sides:
         return database.execute(query)[1][0][0]
 
     dialect = database.dialect.name
-    leaves = t2r.from_sklearn(model.result).to_rules(simplify="none")
+    leaves = t2r.from_sklearn(model.fitted).to_rules(simplify="none")
     by_rule = leaves.compile("sql", dialect=dialect, form="expression", style="rules")
     queries = {
         "ours": f"SELECT sum({model.rules.compile('sql', dialect=dialect, form='expression')}) FROM {table}",
@@ -138,7 +138,7 @@ def python_sides(model: Model, records: list[dict[str, float]]) -> Sides:
         import m2cgen
 
         peer = {"NAMES": NAMES, "values_of": itemgetter(*NAMES)}
-        exec(m2cgen.export_to_python(model.result), peer)
+        exec(m2cgen.export_to_python(model.fitted), peer)
         for name, values in (
             ("m2cgen", "[record[name] for name in NAMES]"),
             ("m2cgen, itemgetter", "values_of(record)"),

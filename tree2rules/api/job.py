@@ -177,14 +177,15 @@ class LearningJob:
         why = f"the best tree never concludes {value_text(unseen)}, so the rules are bands of risk"
         return replace(bands, warnings=(f"{why}; {option('simplify', 'exact')} gives that tree", *bands.warnings))
 
-    def report(self, rules: Rules) -> str:
-        """The report on rules, with their figures on the table that they were learned from."""
+    def report(self, rules: Rules, data: Any) -> str:
+        """The report on rules, with their figures on the table that they were learned from, which `data` names."""
+        from tree2rules.api.reporting import on_training_rows, reviewed
         from tree2rules.audit.evaluate import evaluate_columns
-        from tree2rules.audit.report import report
+        from tree2rules.audit.report.display import data_label
 
+        rules = rules.placed()
         columns = {column.name: column for column in self.table.features} | dict(self.inputs)
         evaluation = evaluate_columns(
             rules.batch, rules.model.decision(self.training.target), columns, self.table.target
         )
-        caveat = "These are the rows that the rules were learned from, so the figures flatter them."
-        return report(rules.plans, rules.check(), replace(evaluation, title=caveat))
+        return reviewed(rules, on_training_rows(evaluation), data_label(data))

@@ -211,3 +211,11 @@ class _AnswerKeywords(TypedDict, total=False):
 
 class EvaluateKeywords(_AnswerKeywords, ReadKeywords, total=False):
     """Where a table's answers are, and how to read it."""
+
+
+class ReportKeywords(EvaluateKeywords, total=False):
+    """What else a report checks."""
+
+    monotone: Annotated[
+        Directions | None, Flag("Prove that the fact only goes up, or down, as an input rises.", "INPUT=up|down")
+    ]

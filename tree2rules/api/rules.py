@@ -24,7 +24,7 @@ from tree2rules.transform.plans import Detail, Plans
 if TYPE_CHECKING:
     import pandas as pd
 
-    from tree2rules.api.options import CompileKeywords, EvaluateKeywords, ReadKeywords, VerifyKeywords
+    from tree2rules.api.options import CompileKeywords, ReadKeywords, ReportKeywords, VerifyKeywords
     from tree2rules.api.rule_view import RuleView
     from tree2rules.audit.difference import Difference
     from tree2rules.audit.evaluate import Evaluation
@@ -321,7 +321,7 @@ class Rules:
         return series.frame(decided.results(probabilities, because), kept, series.index_of(data))
 
     @cached_property
-    def _solver(self) -> Solver:
+    def solver(self) -> Solver:
         from tree2rules.proofs.solver import read_solver
 
         return read_solver(self.model, None if self.model.computes else self.plans.space)
@@ -369,7 +369,7 @@ class Rules:
         for name in names:
             if name not in record and name not in self.model.kinds:
                 raise Error(f"{name!r} is not an input, so it cannot be fixed{did_you_mean(name, self.inputs)}")
-        return explain(case, self._solver.afresh(), fact, why_not, names)
+        return explain(case, self.solver.afresh(), fact, why_not, names)
 
     def consult(self, goal: str | None = None, known: Mapping[str, Any] | None = None) -> Consultation:
         """Start a consultation, which asks only for the inputs that can still change the goal.
@@ -444,15 +444,15 @@ class Rules:
         texts = [("<assert>", claim) if isinstance(claim, str) else (str(claim), read_text(claim)) for claim in claims]
         if fact is not None and not monotone:
             raise Error(f"{option_name('fact')} names what {option_name('monotone')} is about, so it needs that too")
-        placed = self._placed()
+        placed = self.placed()
         verdicts = list(check_assertions(placed.model, texts, budget))
         if monotone:
             from tree2rules.audit.monotone import check_monotone
 
             verdicts += check_monotone(placed.model, monotone, fact, budget)
-        return Findings((*check(placed.model, placed._solver.afresh(), budget, all_notes), *verdicts))
+        return Findings((*check(placed.model, placed.solver.afresh(), budget, all_notes), *verdicts))
 
-    def _placed(self) -> Rules:
+    def placed(self) -> Rules:
         """The same rules with line numbers, which those that were never read from text lack."""
         return self if all(rule.line for rule in self.model.rules) else parse(str(self))
 
@@ -558,12 +558,13 @@ class Rules:
         refuse_unknown(options, VerifyOptions, ReadOptions)
         return verify(self.plans, target, data, picked(VerifyOptions, options), picked(ReadOptions, options))
 
-    def report(self, data: Any = None, **options: Unpack[EvaluateKeywords]) -> str:
+    def report(self, data: Any = None, *, since: Any = None, **options: Unpack[ReportKeywords]) -> str:
         """Make one offline page for a reviewer to sign off.
 
         Args:
             data: A table with the answers, to add the figures of `evaluate`.
-            **options: As for `evaluate`.
+            since: Older rules, or their files, to add what has changed and a line to sign for that.
+            **options: As for `evaluate`, and `monotone` as for `check`.
 
         Returns:
             The HTML.
@@ -573,9 +574,10 @@ class Rules:
             >>> "outlook" in rules.report("examples/weather.csv")
             True
         """
-        from tree2rules.audit.report import report
+        from tree2rules.api.reporting import report
 
-        return report(self.plans, self.check(), None if data is None else self.evaluate(data, **options))
+        old = since if since is None or isinstance(since, Rules) else load(since)
+        return report(self.placed(), data, old, options)
 
     def to_table(self, form: Literal["csv", "markdown"] = "markdown") -> str:
         """The rules as a decision table.
@@ -595,7 +597,7 @@ class Rules:
         return self.compile(form)
 
     def _repr_html_(self) -> str:
-        from tree2rules.audit.report import notebook_view
+        from tree2rules.audit.report.notebook import notebook_view
 
         return notebook_view(self.model)
 

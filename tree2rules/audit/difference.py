@@ -12,6 +12,7 @@ from tree2rules.model.rules import Box
 from tree2rules.model.values import Value
 from tree2rules.printing.frames import records_frame
 from tree2rules.printing.literals import name_text, value_text
+from tree2rules.printing.passages import Passage, Table, as_html, as_text
 from tree2rules.printing.prose import counted
 from tree2rules.printing.rules import shares_text
 
@@ -41,17 +42,23 @@ class Change:
     throughout: bool = True
     inputs_that_matter: tuple[str, ...] | None = field(default=None, repr=False)
 
+    @property
+    def movement(self) -> str:
+        if self.old != self.new:
+            return " -> ".join("no decision" if value is None else value_text(value) for value in (self.old, self.new))
+        shares = (self.old_probability, self.new_probability)
+        probabilities = " -> ".join("none" if found is None else shares_text(found.items()) for found in shares)
+        return f"{value_text(self.old)} as before, but with PROBABILITY {probabilities}"
+
+    @property
+    def example(self) -> str:
+        return record_text(self.witness, self.inputs_that_matter)
+
     def __str__(self) -> str:
-        values = " -> ".join("no decision" if value is None else value_text(value) for value in (self.old, self.new))
-        if self.old == self.new:
-            shares = (self.old_probability, self.new_probability)
-            probabilities = " -> ".join("none" if found is None else shares_text(found.items()) for found in shares)
-            values = f"{value_text(self.old)} as before, but with PROBABILITY {probabilities}"
         rows = "" if self.rows is None else f"  ({counted(self.rows, 'row')})"
         premise = f"IF {self.conditions}" if self.conditions else "ALWAYS"
         verb = ":" if self.throughout else " may change, such as"
-        example = record_text(self.witness, self.inputs_that_matter)
-        return f"{premise}\n  THEN {name_text(self.fact)}{verb} {values}{rows}\n  for example: {example}"
+        return f"{premise}\n  THEN {name_text(self.fact)}{verb} {self.movement}{rows}\n  for example: {self.example}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +100,8 @@ class Difference:
             raise Error("no table was given, so there are no rows that change")
         return self.changed.to_frame()
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         summary = self.verdict
         if self.equivalent:
             summary += ": both decide the same on every input"
@@ -106,16 +114,30 @@ class Difference:
                 summary += ", and perhaps in more that are not listed"
         if self.rows is not None:
             summary += f"; {self.rows_changed:,} of {counted(self.rows, 'row')} change"
-        return "\n\n".join([*self.notes, *self.structure, *self._regions(), *map(str, self.swaps), summary])
+        return summary
 
-    def _regions(self) -> list[str]:
-        """A recount moves every probability a little, which would bury the decisions that change."""
+    def __str__(self) -> str:
+        changes, slight = self.regions()
+        return as_text([*self.notes, *self.structure, *map(str, [*changes, *slight, *self.swaps]), self.summary])
+
+    def _repr_html_(self) -> str:
+        changes, slight = self.regions()
+        rows = [["if", "fact", "change", "for example", "rows"]]
+        for change in changes:
+            movement = change.movement if change.throughout else f"may change, such as {change.movement}"
+            rows.append([change.conditions or "always", change.fact, movement, change.example, f"{change.rows or 0:,}"])
+        regions: list[Passage] = [Table([row[:4] if self.rows is None else row for row in rows], 4)] if changes else []
+        swaps = (swap.table() for swap in self.swaps)
+        return as_html([self.summary, *self.notes, *self.structure, *regions, *slight, *swaps])
+
+    def regions(self) -> tuple[list[Change], list[str]]:
+        """Those to list, and a line on the rest. A recount moves every probability, which would bury the others."""
         slight = [change for change in self.changes if change.old == change.new]
         if len(slight) <= _MOST_SLIGHT_CHANGES:
-            return list(map(str, self.changes))
+            return list(self.changes), []
         rows = "" if self.rows is None else f", with {counted(sum(change.rows or 0 for change in slight), 'row')},"
         summed_up = f"In {len(slight):,} regions{rows} the decision stays and only its PROBABILITY changes."
-        return [*(str(change) for change in self.changes if change.old != change.new), summed_up]
+        return [change for change in self.changes if change.old != change.new], [summed_up]
 
     def to_dict(self) -> dict[str, Any]:
         keys = (

@@ -21,6 +21,7 @@ from tree2rules.model.values import Kind, Value
 from tree2rules.option_names import option, option_name
 from tree2rules.printing.frames import records_frame
 from tree2rules.printing.literals import name_text, value_text
+from tree2rules.printing.passages import Passage, Table, as_html, as_text
 from tree2rules.printing.prose import counted
 from tree2rules.tables.arrays import encode
 from tree2rules.tables.binding import bind
@@ -28,10 +29,29 @@ from tree2rules.tables.coding import as_categories, as_floats, is_missing
 from tree2rules.tables.columns import Column
 from tree2rules.tables.expected import Expected
 from tree2rules.tables.options import ReadOptions
+from tree2rules.transform.plans import Plans
 
 MAX_GROUPS = 1_000
 _MOST_NAMED = 20
 _MISSING_GROUP = "(missing)"
+
+
+class NoAnswers(Error):
+    """The table has no column to compare a fact with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """What became of a table's rows. `unknown` counts them by input."""
+
+    answers: str = ""
+    left_out: int = 0
+    undecided: int = 0
+    unknown: dict[str, int] = field(default_factory=dict)
+    is_weighted: bool = False
+    is_training: bool = False
+    """Whether each rule decides just as many rows as it has SEEN."""
+    n_reading_notes: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +76,7 @@ class Evaluation:
     by_group: tuple[GroupRates, ...] = ()
     sides: tuple[Value, ...] = ()
     """Of two classes, the positive one and then the other."""
+    coverage: Coverage = field(default_factory=Coverage)
 
     @property
     def never_fired(self) -> list[str]:
@@ -66,19 +87,30 @@ class Evaluation:
         return records_frame(self.rules, RuleScore)
 
     def __str__(self) -> str:
+        return as_text(self._passages())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._passages())
+
+    def _passages(self) -> Iterator[Passage]:
         title = f"{self.title or name_text(self.fact)}, on {counted(self.overall.rows, 'row')}"
-        parts = ["\n".join([title, *self.notes]), str(self.overall)]
+        yield "\n".join([title, *self.notes])
+        yield from self.overall.passages()
         if self.ranking is not None:
-            parts.append(str(self.ranking))
+            yield from (self.ranking.headline, self.ranking.table())
         if fired := [score for score in self.rules if score.rows]:
-            parts.append(rule_table(fired, isinstance(self.overall, Regression)))
+            yield rule_table(fired, isinstance(self.overall, Regression))
         if remarks := list(self._remarks()):
-            parts.append("\n".join(remarks))
-        if self.by is not None and self.by_group:
-            parts.append(rates_table(self.by, self.by_group, self.sides))
-        elif self.by is not None:
-            parts.append(errors_table(self.by, {name: cast(Regression, g.overall) for name, g in self.groups.items()}))
-        return "\n\n".join(parts)
+            yield "\n".join(remarks)
+        if (table := self.group_table()) is not None:
+            yield table
+
+    def group_table(self) -> Table | None:
+        if self.by is None:
+            return None
+        if self.by_group:
+            return rates_table(self.by, self.by_group, self.sides)
+        return errors_table(self.by, {name: cast(Regression, group.overall) for name, group in self.groups.items()})
 
     def _remarks(self) -> Iterator[str]:
         if self.never_fired:
@@ -131,11 +163,12 @@ def evaluate(
         advice = f"name the column that holds the answers with {option('target')}"
         if len(rules.results) > 1:
             advice += f", or pick another fact with {option('fact')}"
-        raise Error(f"{error}; {advice}") from None
+        raise NoAnswers(f"{error}; {advice}") from None
     truth, notes = respelt_answers(batch.columns[answers.name], rules, decision)
     weights = None if weight is None else _weights(batch.columns[weight])
     evaluation = evaluate_columns(engine, decision, batch.columns, truth, batch.kept, by, weights)
-    return replace(evaluation, notes=batch.notes + evaluation.notes + notes)
+    coverage = replace(evaluation.coverage, n_reading_notes=len(batch.notes + notes))
+    return replace(evaluation, notes=batch.notes + evaluation.notes + notes, coverage=coverage)
 
 
 def _weights(column: Column) -> NDArray[np.float64]:
@@ -177,6 +210,14 @@ def evaluate_columns(
             groups[name] = replace(scorer.on(rows), title=f"{name_text(by)} = {name}")
     classified = {name: group.overall for name, group in groups.items() if isinstance(group.overall, Classification)}
     assumed = decided.tally()
+    coverage = Coverage(
+        truth.name,
+        left_out=int((~labelled).sum()),
+        undecided=int(is_missing(decided.column(decision.fact))[labelled].sum()),
+        unknown=dict(assumed.unknown_rows),
+        is_weighted=weights is not None,
+        is_training=any(_was_learned_from(file, columns, labelled) for file in engine.rules.files or [engine.rules]),
+    )
     return replace(
         scorer.on(np.flatnonzero(labelled)),
         unknown={name: dict(values.most_common()) for name, values in assumed.unknown.items()},
@@ -186,7 +227,19 @@ def evaluate_columns(
         by_group=group_rates(classified, scorer.sides[0] if scorer.sides else None) if classified else (),
         sides=scorer.sides,
         notes=notes,
+        coverage=coverage,
     )
+
+
+def _was_learned_from(file: RuleSet, columns: dict[str, Column], labelled: NDArray[np.bool_]) -> bool:
+    """The file decides alone, since another one may take some of its rows."""
+    for fact, decision in file.decisions.items():
+        seen = [outcome.rows_seen or 0 for outcome in decision.outcomes]
+        may_be = not decision.adds and np.count_nonzero(seen) > 1 and sum(seen) == labelled.sum()
+        if may_be and all(declared.name in columns for declared in file.needed):
+            outcomes = BatchEngine(Plans(file)).decide(columns, len(labelled)).outcomes(fact)[labelled]
+            return np.bincount(outcomes[outcomes >= 0], minlength=len(seen)).tolist() == seen
+    return False
 
 
 class _Scorer:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tree2rules.audit.scores import Classification, Regression, figure, percent, ratio
 from tree2rules.model.values import Value
 from tree2rules.printing.literals import name_text, value_text
-from tree2rules.printing.prose import aligned
+from tree2rules.printing.passages import Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def _shares_given(positives: list[float], negatives: list[float]) -> tuple[float
     return (positives[0] + negatives[0]) / total, (positives[1] + negatives[1]) / total
 
 
-def rates_table(by: str, rates: Sequence[GroupRates], labels: Sequence[Value]) -> str:
+def rates_table(by: str, rates: Sequence[GroupRates], labels: Sequence[Value]) -> Table:
     """`labels` are the positive class and the other, if there are two."""
     table = [[name_text(by), "rows", "error rate"]]
     if labels:
@@ -78,9 +78,9 @@ def rates_table(by: str, rates: Sequence[GroupRates], labels: Sequence[Value]) -
             ratios = (found.ratio_to_highest, found.other_ratio_to_highest)
             table[-1] += [percent(found.selection_rate), *("-" if x is None else f"{x:.2f}" for x in ratios)]
             table[-1] += [percent(found.false_positive_rate), percent(found.false_negative_rate)]
-    return aligned(table)
+    return Table(table)
 
 
-def errors_table(by: str, groups: Mapping[str, Regression]) -> str:
+def errors_table(by: str, groups: Mapping[str, Regression]) -> Table:
     rows = ([name, f"{found.rows:,}", figure(found.rmse), figure(found.mae)] for name, found in groups.items())
-    return aligned([[name_text(by), "rows", "RMSE", "MAE"], *rows])
+    return Table([[name_text(by), "rows", "RMSE", "MAE"], *rows])

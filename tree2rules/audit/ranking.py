@@ -14,7 +14,7 @@ from tree2rules.model.rules import Decision, RuleSet
 from tree2rules.model.values import Value
 from tree2rules.printing.frames import records_frame
 from tree2rules.printing.literals import value_text
-from tree2rules.printing.prose import aligned
+from tree2rules.printing.passages import Table, as_text
 
 _MOST_BANDS = 24
 _DECILES = 10
@@ -123,11 +123,14 @@ class Ranking:
         return f"ranking {value_text(self.positive)}: {figures}, Brier {self.brier:.4f}{stability}"
 
     def __str__(self) -> str:
+        return as_text([self.headline, self.table()])
+
+    def table(self) -> Table:
         table = [["predicted risk", "rows", "share", "positive rate", "lift", "cumulative recall", "share in training"]]
         for band in self.bands:
             amounts = (f"{band.risk:.2%}", f"{band.rows:,.0f}", percent(band.share), f"{band.positive_rate:.2%}")
             table.append([*amounts, f"{band.lift:.2f}", percent(band.recall), percent(band.seen_share)])
-        return f"{self.headline}\n\n{aligned([row[:-1] if self.psi is None else row for row in table], 0)}"
+        return Table([row[:-1] if self.psi is None else row for row in table], 0)
 
 
 def _figures_of_rank(levels: Levels) -> tuple[float, float, float]:

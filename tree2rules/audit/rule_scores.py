@@ -13,7 +13,7 @@ from tree2rules.model.rules import Decision, Outcome
 from tree2rules.model.values import Value
 from tree2rules.printing.expressions import shown
 from tree2rules.printing.literals import value_text
-from tree2rules.printing.prose import aligned
+from tree2rules.printing.passages import Table
 
 # Standard errors. Wide, since every rule is tested and a false alarm should be rare.
 _DRIFT = 3.0
@@ -121,11 +121,10 @@ def _differ(part: float, whole: float, other_part: float, other_whole: float) ->
     return abs(part / whole - other_part / other_whole) > _DRIFT * standard_error + _ROUNDING_ERROR
 
 
-def rule_table(scores: Sequence[RuleScore], regression: bool) -> str:
-    """The scores as plain text, with a row for each rule."""
+def rule_table(scores: Sequence[RuleScore], regression: bool) -> Table:
     measures = ("RMSE", "(seen)", "bias") if regression else ("accuracy", "(seen)")
     header = ("rule", "gives", "rows", "share", "(seen)", *measures, "95% interval", "drift")
-    return aligned([header, *(_table_row(score, regression) for score in scores)], text_columns=2)
+    return Table([header, *(_table_row(score, regression) for score in scores)], text_columns=2)
 
 
 def _table_row(score: RuleScore, regression: bool) -> tuple[str, ...]:

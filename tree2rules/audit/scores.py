@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from tree2rules.model.values import Value
 from tree2rules.printing.frames import records_frame
 from tree2rules.printing.literals import plain_text, value_text
-from tree2rules.printing.prose import aligned
+from tree2rules.printing.passages import Passage, Table, as_text
 
 Z_95 = 1.959964
-_WIDEST_MATRIX = 30
+WIDEST_MATRIX = 30
 # From here on, four significant digits would need an exponent.
 _LARGE = 10_000
 
@@ -119,30 +119,33 @@ class Classification:
         return records_frame(self.classes, ClassScore)
 
     def __str__(self) -> str:
+        return as_text(self.passages())
+
+    def passages(self) -> list[Passage]:
         headline = (
             f"accuracy {percent(self.accuracy)}, error rate {percent(self.error_rate)}"
             f" (always guessing {value_text(self.baseline_guess)}: error rate {percent(self.baseline_error_rate)})"
         )
-        parts = [headline, self._class_table()]
-        if len(self.classes) <= _WIDEST_MATRIX:
-            parts.append(self._confusion_table())
-        return "\n\n".join(parts)
+        parts: list[Passage] = [headline, self._class_table()]
+        if len(self.classes) <= WIDEST_MATRIX:
+            parts.append(self.confusion_table())
+        return parts
 
-    def _class_table(self) -> str:
+    def _class_table(self) -> Table:
         table = [["class", "rows", "precision", "recall", "guessing: precision", "recall"]]
         for score in self.classes:
             shares = (score.precision, score.recall, score.baseline_precision, score.baseline_recall)
             table.append([plain_text(score.label), f"{score.rows:,}", *map(percent, shares)])
-        return aligned(table)
+        return Table(table)
 
-    def _confusion_table(self) -> str:
+    def confusion_table(self) -> Table:
         names = [plain_text(score.label) for score in self.classes]
         has_undecided = any(counts[-1] for counts in self.confusion)
         columns = [*names, "(none)"] if has_undecided else names
         table = [["actual \\ decided", *columns]]
         for name, counts in zip(names, self.confusion, strict=True):
             table.append([name, *(f"{count:,.0f}" for count in counts[: len(columns)])])
-        return aligned(table)
+        return Table(table)
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,12 +189,12 @@ class Regression:
         return records_frame([self], Regression)
 
     def __str__(self) -> str:
+        return as_text(self.passages())
+
+    def passages(self) -> list[Passage]:
         rows = [
             ("", "RMSE", "MAE", "R²"),
             ("rules", figure(self.rmse), figure(self.mae), "-" if self.r2 is None else f"{self.r2:.3f}"),
             ("always guessing the mean", figure(self.baseline_rmse), figure(self.baseline_mae), "0.000"),
         ]
-        text = aligned(rows)
-        if self.undecided:
-            text += f"\n{self.undecided:,} rows got no decision, and are left out"
-        return text
+        return [Table(rows, 1, f"{self.undecided:,} rows got no decision, and are left out" if self.undecided else "")]

@@ -12,7 +12,7 @@ from tree2rules.model.values import Value
 from tree2rules.option_names import option, option_name
 from tree2rules.printing.frames import records_frame
 from tree2rules.printing.literals import name_text, plain_text
-from tree2rules.printing.prose import aligned
+from tree2rules.printing.passages import Table
 from tree2rules.tables.arrays import Floats
 from tree2rules.tables.coding import as_categories, category_counts, per_row
 from tree2rules.tables.columns import Column
@@ -50,6 +50,9 @@ class SwapSet:
     value_title: str | None = None
 
     def __str__(self) -> str:
+        return str(self.table())
+
+    def table(self) -> Table:
         titles = [title for title in (self.rate_title, self.value_title) if title]
         table = [[f"old {name_text(self.fact)}", "new", "rows", *titles]]
         for cell in self.cells[:_MOST_CELLS_SHOWN]:
@@ -63,7 +66,7 @@ class SwapSet:
                 row.append(f"{cell.value:,.2f}")
             table.append(row)
         n_hidden = len(self.cells) - _MOST_CELLS_SHOWN
-        return aligned(table, text_columns=2) + (f"\nand {n_hidden:,} more pairs" if n_hidden > 0 else "")
+        return Table(table, 2, f"and {n_hidden:,} more pairs" if n_hidden > 0 else "")
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tree2rules.api.options import EvaluateKeywords
+from tree2rules.api.options import EvaluateKeywords, ReportKeywords
 from tree2rules.cli import flags, own_files
 from tree2rules.cli.data import data_of, database_flags, rules_and_data
 from tree2rules.cli.keyword_flags import directions, flags_for
@@ -132,15 +132,18 @@ def evaluate(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @flags.OUTPUT
 @flags.FORCE
 @database_flags
-@flags_for(EvaluateKeywords, leave_out=["by", "weight"])
-def report(files: tuple[str, ...], output: str | None, force: bool | None, **options: Any) -> None:
+@click.option("--since", multiple=True, metavar="OLD.rules", help="Add what has changed, and a line to sign for that.")
+@flags_for(ReportKeywords)
+def report(
+    files: tuple[str, ...], output: str | None, force: bool | None, since: tuple[str, ...], **options: Any
+) -> None:
     """Write one offline HTML page for a reviewer to sign off."""
     from tree2rules.api.rules import load
 
     rule_files, data = rules_and_data(files, options)
-    flags.check_output(output, [*rule_files, data.file], "HTML")
+    flags.check_output(output, [*rule_files, *since, data.file], "HTML")
     own_files.require_replaceable(output, own_files.is_generated, force)
-    emit(load(*rule_files).report(data.rows, **options), output)
+    emit(load(*rule_files).report(data.rows, since=since or None, **options), output)
 
 
 COMMANDS = (check, diff, simplify, evaluate, report)

@@ -83,7 +83,7 @@ def learn(data: str | None, target: str | None, outputs: tuple[str, ...], force:
     from tree2rules.cli.summary import views
 
     with progress("measuring"):
-        texts: dict[str | None, str] = {path: _rendered(path, result, sql) for path in outputs}
+        texts: dict[str | None, str] = {path: _rendered(path, result, sql, source.rows) for path in outputs}
         extras = "\n\n".join(views(result.job, result.rules, result.shape, given, **shown))
     printed_rules = texts.pop("-", None)
     if not outputs and not shown["frontier"]:
@@ -150,13 +150,13 @@ def _suffix(path: str) -> str:
     return ".rules" if path == "-" else Path(path).suffix.lower()
 
 
-def _rendered(path: str, result: Result, sql: dict[str, Any]) -> str:
+def _rendered(path: str, result: Result, sql: dict[str, Any], data: Any) -> str:
     rules, job = result.rules, result.job
     match _suffix(path):
         case ".rules":
             return result.text
         case ".html":
-            return job.report(rules)
+            return job.report(rules, data)
         case ".dot":
             return job.grow().to_dot()
         case ".mmd":

@@ -18,8 +18,9 @@ INT64_LIMIT = 2**63
 SURROGATE = re.compile("[\ud800-\udfff]")
 """Half of a UTF-16 pair, which UTF-8 cannot encode."""
 
-# The ends of a C comment, a C trigraph, and the $ at which some SQL clients substitute a variable.
-_UNSAFE_IN_COMMENT = re.compile(r"\$|(?<=\*)/|/(?=\*)|(?<=\?)\?")
+# The $ at which some SQL clients substitute a variable, what could end an HTML script element, the ends of a C comment,
+# and a C trigraph.
+_UNSAFE_IN_COMMENT = re.compile(r"\$|<(?=[/!])|(?<=\*)/|/(?=\*)|(?<=\?)\?")
 # A constant has 65,535 bytes, of which a character may take twice as many as in UTF-8.
 _LONGEST_JVM_TEXT = 32_000
 _NEARLY_HALFWAY = 0.495

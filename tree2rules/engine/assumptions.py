@@ -30,7 +30,7 @@ class AssumptionTally:
         self._rules = rules
         self.unknown: defaultdict[str, Counter[Value]] = defaultdict(Counter)
         self.filled: Counter[str] = Counter()
-        self._unknown_rows: Counter[str] = Counter()
+        self.unknown_rows: Counter[str] = Counter()
 
     def add(self, marked: Iterable[tuple[Column, NDArray[np.bool_]]]) -> None:
         """`marked` is what `BatchEngine.assumed` gives."""
@@ -49,7 +49,7 @@ class AssumptionTally:
             self.filled[column.name] += int(missing.sum())
         if missing.all():
             return
-        self._unknown_rows[column.name] += int((~missing).sum())
+        self.unknown_rows[column.name] += int((~missing).sum())
         unknown = as_categories(replace(column, values=column.values[~missing]))
         tally = self.unknown[column.name]
         values = unknown.categories or ()
@@ -63,7 +63,7 @@ class AssumptionTally:
             parts = []
             if name in self.unknown:
                 values = listed([quoted(value) for value, _ in self.unknown[name].most_common()])
-                parts.append(f"{counted(self._unknown_rows[name], 'unknown value')} ({values})")
+                parts.append(f"{counted(self.unknown_rows[name], 'unknown value')} ({values})")
             if name in self.filled:
                 parts.append(f"{counted(self.filled[name], 'missing value')} {self._fate_of_missing(name)}")
             if parts:

@@ -22,7 +22,7 @@ class Branch:
 def diagrams(plans: Plans) -> dict[str, list[Branch]]:
     """A sum or a list has none, since all its rules are tried."""
     decisions = {fact: decision for fact, decision in plans.rules.decisions.items() if not decision.adds}
-    return {fact: _branches(plans.plan(fact, "value"), decision, plans.program) for fact, decision in decisions.items()}
+    return {fact: _branches(plans.body(fact, "value"), decision, plans.program) for fact, decision in decisions.items()}
 
 
 def _branches(chain: Chain, decision: Decision, rules: RuleSet) -> list[Branch]:

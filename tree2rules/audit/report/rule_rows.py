@@ -1,23 +1,27 @@
-"""Each rule of each decision as a row of the report's table."""
+"""The rules as the report's tables: one for each fact, with a row for each of its rules."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import cycle
+from typing import NamedTuple
 
 from tree2rules.audit.evaluate import Evaluation
+from tree2rules.audit.findings import Finding
 from tree2rules.audit.rule_scores import RuleScore
 from tree2rules.audit.scores import ratio
+from tree2rules.model.expressions import is_unnamed
+from tree2rules.model.risk import risk_behind
 from tree2rules.model.rules import Decision, Outcome, RuleSet
 from tree2rules.model.values import Kind, Value
 from tree2rules.printing.expressions import shown
 from tree2rules.printing.literals import plain_text
-from tree2rules.printing.rules import conclusions_text, condition_text
+from tree2rules.printing.rules import condition_text
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, and then some darker ones.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a6f00", "#5d3a9b", "#777", "#8c510a")
 
 
-@dataclass(frozen=True, slots=True)
-class Slice:
+class Slice(NamedTuple):
     """One class's part of the bar that shows the rows that a rule has SEEN."""
 
     label: str
@@ -26,69 +30,111 @@ class Slice:
     colour: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RuleRow:
     """What the report shows of one outcome. `boxes` holds each condition's fact and text."""
 
-    fact: str
+    id: str
     outcome: Outcome
-    conclusion: str
     colour: str | None
     boxes: list[list[tuple[str, str]]]
+    uses: list[str]
+    """The named facts that it tests or computes with."""
     size: int
     bar: list[Slice]
+    seen_right: float | None
     score: RuleScore | None
+    marks: list[str] = field(default_factory=list)
+    """Such as that it never fires."""
+
+
+class RuleTable(NamedTuple):
+    decision: Decision
+    rows: list[RuleRow]
+    colours: dict[Value, str]
+    risk_of: Value | None
+    """If the fact is the risk of a class, that class."""
 
     @property
-    def seen_accuracy(self) -> float | None:
-        if not self.bar:
-            return None
-        return ratio(self.outcome.rows_seen_right, self.outcome.rows_seen or 0)
+    def has_seen(self) -> bool:
+        return any(row.outcome.seen is not None for row in self.rows)
+
+    @property
+    def has_scores(self) -> bool:
+        return self.rows[0].score is not None
+
+    @property
+    def largest(self) -> float:
+        """Of a scorecard's points."""
+        return max((abs(value) for value in self.decision.constants if isinstance(value, int | float)), default=0) or 1
 
 
-def palette(rules: RuleSet) -> dict[str, dict[Value, str]]:
-    """A colour for each class of each decision. Amounts get none."""
-    return {fact: _colours(decision) for fact, decision in rules.decisions.items()}
-
-
-def _colours(decision: Decision) -> dict[Value, str]:
-    if decision.computes or _gives_amounts(decision):
-        return {}
-    return dict(zip(sorted(decision.known_labels), cycle(_COLOURS)))
-
-
-def _gives_amounts(decision: Decision) -> bool:
-    if any(outcome.seen for outcome in decision.outcomes):
-        return any(outcome.predicts_an_amount or outcome.gives_a_risk for outcome in decision.outcomes)
-    return decision.kind is Kind.NUMBER
-
-
-def rule_rows(rules: RuleSet, evaluation: Evaluation | None) -> list[RuleRow]:
-    colours = palette(rules)
-    rows = []
+def rule_tables(rules: RuleSet, evaluation: Evaluation | None = None) -> list[RuleTable]:
+    behind = filter(None, (risk_behind(rules, decision) for decision in rules.decisions.values()))
+    risks = {risk.decision.fact: risk for risk in behind}
+    tables, n_rows = [], 0
     for fact, decision in rules.decisions.items():
-        scores = (
-            evaluation.rules
-            if evaluation and evaluation.fact == fact and evaluation.rules
-            else [None] * len(decision.outcomes)
-        )
+        risk = risks.get(fact)
+        colours = dict(zip(sorted([risk.positive, risk.negative] if risk else _classes(decision)), cycle(_COLOURS)))
+        is_scored = evaluation is not None and evaluation.fact == fact and evaluation.rules
+        scores = evaluation.rules if evaluation and is_scored else [None] * len(decision.outcomes)
+        rows = []
         for outcome, score in zip(decision.outcomes, scores, strict=True):
+            n_rows += 1
+            bar = _bar(outcome, colours)
             row = RuleRow(
-                fact,
+                f"rule-{n_rows}",
                 outcome,
-                conclusion=conclusions_text([(fact, outcome.value)], rules.added),
-                colour=colours[fact].get(shown(outcome.value)),
+                colour=None if risk else colours.get(shown(outcome.value)),
                 boxes=[[(c.fact, condition_text(c, rules.kinds)) for c in box] for box in outcome.rule.boxes],
+                uses=list(dict.fromkeys(_named(rules, Decision(fact, decision.kind, (outcome,)).tested))),
                 size=outcome.rule.size(rules.kinds),
-                bar=_bar(outcome, colours[fact]),
+                bar=bar,
+                seen_right=ratio(outcome.rows_seen_right, outcome.rows_seen or 0) if bar and not risk else None,
                 score=score,
             )
             rows.append(row)
-    return rows
+        tables.append(RuleTable(decision, rows, colours, risk.positive if risk else None))
+    return tables
+
+
+def _named(rules: RuleSet, facts: Iterable[str]) -> Iterator[str]:
+    for fact in facts:
+        yield from _named(rules, rules.steps[fact].tested) if is_unnamed(fact) else [fact]
+
+
+def _classes(decision: Decision) -> set[Value]:
+    """Amounts are none."""
+    if any(outcome.seen for outcome in decision.outcomes):
+        gives_amounts = any(outcome.predicts_an_amount or outcome.gives_a_risk for outcome in decision.outcomes)
+    else:
+        gives_amounts = decision.kind is Kind.NUMBER
+    return set() if decision.computes or gives_amounts else decision.known_labels
 
 
 def _bar(outcome: Outcome, colours: dict[Value, str]) -> list[Slice]:
-    total = outcome.rows_seen
-    if not total or not colours or outcome.predicts_an_amount:
+    total, seen = outcome.rows_seen, outcome.seen or ()
+    if not total or any(label not in colours for label, _ in seen):
         return []
-    return [Slice(plain_text(label), rows, rows / total, colours[label]) for label, rows in outcome.seen or ()]
+    return [Slice(plain_text(label), rows, rows / total, colours[label]) for label, rows in seen]
+
+
+class RowFinder:
+    """From a finding to the rows that it is about."""
+
+    def __init__(self, tables: list[RuleTable]) -> None:
+        self._by_line: dict[tuple[str | None, int | None], list[RuleRow]] = {}
+        self._by_name = {(table.decision.fact, row.outcome.name): row for table in tables for row in table.rows}
+        for row in self._by_name.values():
+            self._by_line.setdefault((row.outcome.rule.file, row.outcome.rule.line), []).append(row)
+
+    def own(self, finding: Finding) -> list[RuleRow]:
+        """Those of the rule on its line, of which there is one for each conclusion."""
+        on_line = self._by_line.get((finding.file, finding.line), [])
+        named = [row.outcome.rule for row in on_line if (row.outcome.name,) == finding.rules[:1]]
+        return [row for row in on_line if row.outcome.rule is named[0]] if named else []
+
+    def linked(self, finding: Finding) -> list[RuleRow]:
+        named = (self._by_name.get((finding.fact or "", name)) for name in finding.rules)
+        rows = {row.id: row for row in (*self.own(finding)[:1], *named) if row is not None}
+        return list(rows.values()) or self._by_line.get((finding.file, finding.line), [])[:1]

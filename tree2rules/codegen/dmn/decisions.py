@@ -8,6 +8,7 @@ from tree2rules.codegen.markup import element
 from tree2rules.model.expressions import UNNAMED
 from tree2rules.model.rules import Box, Condition, Decision, Method, Outcome, RuleSet
 from tree2rules.model.values import Kind
+from tree2rules.printing.prose import printable
 
 TYPES = {Kind.NUMBER: "number", Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date", Kind.ANY: "Any"}
 _POLICIES = {Method.FIRST: "FIRST", Method.SUM: "COLLECT", Method.LIST: "RULE ORDER"}
@@ -15,10 +16,6 @@ _POLICIES = {Method.FIRST: "FIRST", Method.SUM: "COLLECT", Method.LIST: "RULE OR
 
 def holding(tag: str, text: str, **attributes: object) -> Element:
     return element(tag, element("text", text), **attributes)
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in text.removeprefix(UNNAMED))
 
 
 class Logic:
@@ -78,7 +75,12 @@ class Logic:
             kind = self._rules.kinds[facts[subject]] if subject in facts else Kind.BOOLEAN
             expression = holding("inputExpression", subject, id=f"{own}_value{at}", typeRef=TYPES[kind])
             columns.append(
-                element("input", expression, id=f"{own}_in{at}", label=printable(facts.get(subject, "Holds")))
+                element(
+                    "input",
+                    expression,
+                    id=f"{own}_in{at}",
+                    label=printable(facts.get(subject, "Holds").removeprefix(UNNAMED)),
+                )
             )
         output = element("output", id=f"{own}_out", name=self._name, typeRef=TYPES[step.item_kind])
         rules = []

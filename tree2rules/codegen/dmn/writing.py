@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from tree2rules.codegen.dmn.decisions import TYPES, Logic, printable
+from tree2rules.codegen.dmn.decisions import TYPES, Logic
 from tree2rules.codegen.dmn.diagram import diagram, requirement_id
 from tree2rules.codegen.dmn.feel import Feel
 from tree2rules.codegen.dmn.names import feel_names
@@ -15,6 +15,7 @@ from tree2rules.model.digest import digest
 from tree2rules.model.expressions import is_unnamed, operators_in
 from tree2rules.model.rules import RuleSet
 from tree2rules.model.values import Kind
+from tree2rules.printing.prose import printable
 from tree2rules.transform.plans import Plans
 
 OWN_NAMESPACE = "urn:tree2rules"
