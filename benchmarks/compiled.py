@@ -30,13 +30,15 @@ public class Race {
     static double theirs(double[][] rows) {
         double total = 0;
         for (double[] row : rows) {
-            {{ "double[] s = Model.score(row); total += s[1] > s[0] ? 1 : 0" if classifies else "total += Model.score(row)" }};
+            var s = Model.score(row);
+            total += {{ "s[1] > s[0] ? 1 : 0" if classifies else "s" }};
         }
         return total;
     }
 
     public static void main(String[] arguments) throws Exception {
-        DoubleBuffer data = ByteBuffer.wrap(Files.readAllBytes(Path.of("rows"))).order(ByteOrder.nativeOrder()).asDoubleBuffer();
+        byte[] bytes = Files.readAllBytes(Path.of("rows"));
+        DoubleBuffer data = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()).asDoubleBuffer();
         double[][] rows = new double[{{ rows }}][{{ names | length }}];
         Ours.Input[] records = new Ours.Input[rows.length];
         for (int at = 0; at < rows.length; at++) {

@@ -89,6 +89,7 @@ class Proposals:
         for (fact, cut), sites in sharing.items():
             if len(sites) > 1 and not is_promising.isdisjoint(sites):
                 yield from self._of_shared_threshold(fact, cut, sites)
+                yield from self._of_shared_condition(sites)
 
     def _change(self, kind: EditKind, replaced: dict[int, Rule | None]) -> Change:
         return Change(kind, self._standing.decision.fact, replaced)
@@ -199,6 +200,17 @@ class Proposals:
             n_passing = sum(category in new for category in categories)
             if 0 < n_passing < len(categories):
                 yield new, float(self._loss.evidence(*sums[:, telling].sum(axis=1))), price * len(telling)
+
+    def _of_shared_condition(self, sites: Sequence[_Site]) -> Iterator[Proposal]:
+        """A tree may cut one segment into several rules. Dropping them all is one edit."""
+        sharing: dict[Condition, set[int]] = {}
+        for site in sites:
+            if len(self._rules[site.rule].boxes) == 1:
+                sharing.setdefault(self._condition(site), set()).add(site.rule)
+        for rules in sharing.values():
+            if 1 < len(rules) < len(self._rules):
+                evidence = self._loss.evidence_of(self._standing.gains_with(dict.fromkeys(rules, 0)))
+                yield Proposal(self._change(EditKind.RULE_DROPPED, dict.fromkeys(sorted(rules))), evidence, self._price_of_a_rule)
 
     def _of_shared_threshold(self, fact: str, place: float, sites: Sequence[_Site]) -> Iterator[Proposal]:
         """Rules that come from a tree repeat a threshold, on both of its sides. Moving it in all is one edit."""

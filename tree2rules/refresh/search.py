@@ -30,6 +30,8 @@ _MOST_TRIED = 12
 _PRICE_OF_A_RECOUNT = 2.0
 
 
+# A new rule is cut to fit these very rows, so it always does a little better than a mended one.
+_NEARLY_ALL = 0.75
 _GROWING = (EditKind.RULE_ADDED, EditKind.CONDITION_ADDED)
 
 
@@ -83,7 +85,8 @@ class Search:
             return old.main.loss.evidence_of(old.main.credited(old.main.losses - plan.now.main.losses)) - plan.price
 
         mending = self._extended(mending, max_edits, may_grow=True)
-        return mending if mending.n_additions < greedy.n_additions and merit(mending) >= merit(greedy) else greedy
+        is_as_good = merit(mending) >= _NEARLY_ALL * merit(greedy)
+        return mending if mending.n_additions < greedy.n_additions and is_as_good else greedy
 
     def _extended(self, plan: Plan, max_edits: int | None, may_grow: bool) -> Plan:
         while (best := self._best(plan, may_grow)) is not None:

@@ -20,6 +20,7 @@ from tree2rules.tables.arrays import Mask
 # Of the loss that there is: the least that any edit must take away, and the least where nothing seems to have changed.
 _LEAST_SHARE = 0.005
 _LEAST_SHARE_WITHOUT_DRIFT = 0.1
+_LEAST_PART_OF_A_GAIN = 0.2
 # In nats, that a rule's rows are no longer like those that it has SEEN.
 _EVIDENCE_OF_DRIFT = 3.0
 
@@ -45,7 +46,9 @@ def _may_have_drifted(now: Assessment, gains: Floats, training: TrainingSet) -> 
     if counted.computes:
         return True
     owners = now.owners(counted)
-    sources = np.unique(owners[gains > 0]).tolist()
+    # A risk's level is fitted again after an edit, which moves every row a little.
+    by_owner = np.bincount(owners + 1, gains)
+    sources = (np.flatnonzero(by_owner >= _LEAST_PART_OF_A_GAIN * by_owner.max()) - 1).tolist()
     for at in sources:
         if at < 0 or not (outcome := counted.outcomes[at]).rows_seen:
             return True
