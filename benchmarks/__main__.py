@@ -13,6 +13,7 @@ SECTIONS = (
     "deciding",
     "computing",
     "processes",
+    "large_jobs",
     "rewriting",
     "proofs",
     "reading",

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 import tree2rules as t2r
+from tests.support.computing_rules import computing_base, random_records
 from tests.support.random_rules import every_record, rule_base
-from tree2rules.engine import reference, walker
+from tree2rules.engine import batch, reference, walker
+from tree2rules.verify.comparison import ResultComparison
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -35,3 +37,12 @@ def test_text_and_pickle_round_trip(seed):
     assert again == rules
     assert str(again) == str(rules)
     assert pickle.loads(pickle.dumps(rules)) == rules
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_few_rows_are_decided_alike_without_lowering(seed, monkeypatch):
+    rules = computing_base(seed) if seed % 2 else rule_base(seed)
+    records = random_records(rules, seed, 40) if seed % 2 else every_record(rules)[:40]
+    lowered = ResultComparison(rules.plans).results(records)
+    monkeypatch.setattr(batch, "_QUICK_TO_LOWER", 0)
+    assert ResultComparison(rules.plans).results(records) == lowered

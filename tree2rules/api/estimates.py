@@ -14,6 +14,7 @@ from tree2rules.audit.scores import Classification, Regression
 from tree2rules.errors import Error
 from tree2rules.learners.options import ShapeOptions
 from tree2rules.learners.training_set import TrainingSet
+from tree2rules.tables.formats.files import Progress
 
 RANKING_FIGURES = ("auc", "ks", "average_precision", "brier")
 _SIZES_OF_RISK_RULES = (2, 4, 7, 10, 15, 20, 30)
@@ -95,7 +96,9 @@ class _Trial:
         return Estimate(len(self.sizes), overall, n_rules, n_conditions, ranking)
 
 
-def estimates(job: LearningJob, shapes: Sequence[ShapeOptions], cv: Any) -> list[Estimate]:
+def estimates(
+    job: LearningJob, shapes: Sequence[ShapeOptions], cv: Any, progress: Progress | None = None
+) -> list[Estimate]:
     """One estimate for each form of rules, all on the same folds and trees."""
     training = job.training
     splits = splits_of(cv, training, job.options.seed)
@@ -105,24 +108,28 @@ def estimates(job: LearningJob, shapes: Sequence[ShapeOptions], cv: Any) -> list
         if positive is not None and trial.shape.risk is not None:
             # The rarer class of one fold may not be that of another.
             trial.shape = replace(trial.shape, positive=training.classes[positive])
-    for train, test in splits:
-        part, held_out = job.on(train), training.rows(test)
-        for trial in trials:
-            try:
-                rules = part.learn(trial.shape).rules
-            except Error as error:
-                raise Error(f"in fold {len(trial.sizes) + 1} of the cross-validation: {error}") from None
+    for number, (train, test) in enumerate(splits, 1):
+        try:
+            learned = replace(job.on(train), whole=job if isinstance(cv, int) else None).learn_each(
+                [trial.shape for trial in trials]
+            )
+        except Error as error:
+            raise Error(f"in fold {number} of the cross-validation: {error}") from None
+        held_out = training.rows(test)
+        for trial, rules in zip(trials, learned, strict=True):
             trial.add(rules, held_out, positive)
+        if progress is not None:
+            progress(number / len(splits))
     tested = training.rows(np.concatenate([test for _, test in splits]))
     folds = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
     return [trial.estimate(tested, folds, positive) for trial in trials]
 
 
-def frontier_points(job: LearningJob, shape: ShapeOptions, cv: Any) -> list[Point]:
+def frontier_points(job: LearningJob, shape: ShapeOptions, cv: Any, progress: Progress | None = None) -> list[Point]:
     """With `risk`, for that form at several sizes. Otherwise for compact lists and for the tree."""
     shapes = _FRONTIER if shape.risk is None else [replace(shape, max_conditions=size) for size in _SIZES_OF_RISK_RULES]
     points = []
-    for tried, estimate in zip(shapes, estimates(job, shapes, cv), strict=True):
+    for tried, estimate in zip(shapes, estimates(job, shapes, cv, progress), strict=True):
         figures = (getattr(estimate.ranking, name, None) for name in RANKING_FIGURES)
         points.append(Point(_flags(tried), estimate.rules, estimate.conditions, estimate.score, *figures))
     return sorted(points, key=lambda point: point.conditions)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from tree2rules.learners.options import GrowOptions, ShapeOptions
 from tree2rules.learners.stand_ins import StandIns
 from tree2rules.learners.training_set import TrainingSet, build_training_set
 from tree2rules.learners.tree.row_source import RowSource
-from tree2rules.learners.tree.selection import trained_tree
+from tree2rules.learners.tree.selection import is_sized_on_many_rows, sized_like, trained_tree
 from tree2rules.learners.tree.trained_tree import TrainedTree
 from tree2rules.learners.validation_rows import validation_set
 from tree2rules.model.digest import LEARNED, digest
@@ -56,6 +56,8 @@ class LearningJob:
     """The rules that are learned beside. Their facts are among the features."""
     inputs: Mapping[str, Column] = field(default_factory=dict)
     """Of the table's rows, the columns that other rules have read, as they were given."""
+    whole: LearningJob | None = None
+    """The job of which this one is a random fold."""
 
     @classmethod
     def of(
@@ -130,6 +132,9 @@ class LearningJob:
 
     @cached_property
     def _trained(self) -> TrainedTree:
+        whole = self.whole
+        if whole is not None and is_sized_on_many_rows(self.training, self.options):
+            return sized_like(whole._trained, self._source)
         return trained_tree(self._source, self.training, self.options)
 
     def grow(self, held: object = None) -> DecisionTree:
@@ -152,6 +157,19 @@ class LearningJob:
         if (shape.is_open or may_give_bands) and not self.options.method_options:
             return self._bands_if_blind(learned.rules, shape) or learned
         return learned
+
+    def learn_each(self, shapes: Sequence[ShapeOptions]) -> list[Rules]:
+        """Compact lists among them may differ only in their price."""
+        from tree2rules.learners.lists.compact import compact_at_prices
+
+        compact = [shape for shape in shapes if shape.level == "compact"]
+        if len(compact) < 2 or self.training.values is not None:
+            return [self.learn(shape).rules for shape in shapes]
+        lists = iter(compact_at_prices(self._source("cart", self.options), self.options, compact))
+        return [
+            stamped(next(lists), shape.level, self.table.hints) if shape in compact else self.learn(shape).rules
+            for shape in shapes
+        ]
 
     def _risk_rules(self, shape: ShapeOptions) -> Learned:
         from tree2rules.learners.risk.fit import risk_rules

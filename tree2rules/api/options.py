@@ -108,8 +108,8 @@ class ShapeKeywords(TypedDict, total=False):
     ]
     risk: Annotated[RiskForm | None, Flag("Rank one of two classes: by adding points, or by a list of bands.")]
     positive: Annotated[Any, Flag("Of two classes, the one that the rules describe. Default: the rarer.", "LABEL")]
-    max_rules: Annotated[int | None, Flag("At most N rules, with OTHERWISE. Without --risk, a compact list.", "N")]
-    max_conditions: Annotated[int | None, Flag("At most N conditions in all. Without --risk, a compact list.", "N")]
+    max_rules: Annotated[int | None, Flag("At most N rules, with OTHERWISE. By default, a compact list.", "N")]
+    max_conditions: Annotated[int | None, Flag("At most N conditions in all. By default, a compact list.", "N")]
     price: Annotated[float | None, Flag("What a condition costs a compact list. Default: 1.", "X")]
     min_share: Annotated[
         float | None, Flag("Of the rows in each band of risk. Default: 1%, or 0.25% for points.", PERCENT)

@@ -128,8 +128,8 @@ class DecisionTree:
         Args:
             simplify: "none" for one rule per leaf, "exact" (the default) for the same decisions in fewer, or "compact".
             positive: Of two classes, the one that exact rules describe.
-            max_rules: The most rules of a compact list, with OTHERWISE.
-            max_conditions: The most conditions of a compact list.
+            max_rules: The most rules, with OTHERWISE. Without `simplify`, they are a compact list.
+            max_conditions: The same, for conditions.
             price: What a condition costs a compact list.
 
         Returns:
@@ -143,7 +143,11 @@ class DecisionTree:
         shape = ShapeOptions(
             simplify=simplify, positive=positive, max_rules=max_rules, max_conditions=max_conditions, price=price
         )
-        if shape.level == "none":
+        if shape.needs_a_tree and (max_rules or max_conditions):
+            rules = self._within(shape).to_rules(simplify, positive=positive).model
+            meta = tuple(item for item in rules.meta if item[0] not in ("simplify", LEARNED))
+            rules = replace(rules, meta=(*meta, *shape.meta()))
+        elif shape.level == "none":
             rules = flatten(self.model)
         elif shape.level == "compact":
             from tree2rules.learners.lists.compact import compact_rules
@@ -159,6 +163,16 @@ class DecisionTree:
         else:
             rules = self._origin.exact(shape.positive)
         return stamped(rules, shape.level, self._hints)
+
+    def _within(self, shape: ShapeOptions) -> DecisionTree:
+        """Pruned further, if its rules would pass a limit on their size."""
+
+        def fits(tree: TrainedTree) -> bool:
+            rules = flatten(tree.tree) if shape.level == "none" else tree.exact(shape.positive)
+            limits = ((len(rules.rules), shape.max_rules), (rules.n_conditions, shape.max_conditions))
+            return all(most is None or size <= most for size, most in limits)
+
+        return DecisionTree(self.learned("a limit on size").largest_that(fits), self._held, self._hints)
 
     def pruning_path(self) -> pd.DataFrame:
         """The steps of cost-complexity pruning, from the unpruned tree on.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from tree2rules import __version__
-from tree2rules.cli import audit, consult, deploy, fmt, importing, learn, memory, signals, streams, verify
+from tree2rules.cli import audit, consult, deploy, examples, fmt, importing, learn, memory, signals, streams, verify
 from tree2rules.errors import Error, PlacedError
 from tree2rules.option_names import naming_flags
 
@@ -29,6 +29,7 @@ def commands() -> None:
 
 _SOURCES = (learn.learn, importing.import_)
 for _command in (*_SOURCES, *deploy.COMMANDS, *consult.COMMANDS, *audit.COMMANDS, verify.verify, fmt.fmt):
+    _command.epilog = examples.epilog(str(_command.name))
     commands.add_command(_command)
 
 

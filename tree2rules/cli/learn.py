@@ -82,9 +82,9 @@ def learn(data: str | None, target: str | None, outputs: tuple[str, ...], force:
 
     from tree2rules.cli.summary import views
 
-    with progress("measuring"):
+    with progress("measuring") as advance:
         texts: dict[str | None, str] = {path: _rendered(path, result, sql, source.rows) for path in outputs}
-        extras = "\n\n".join(views(result.job, result.rules, result.shape, given, **shown))
+        extras = "\n\n".join(views(result.job, result.rules, result.shape, given, advance, **shown))
     printed_rules = texts.pop("-", None)
     if not outputs and not shown["frontier"]:
         printed_rules = result.text
@@ -109,6 +109,8 @@ def _learned(
     with progress("reading"):
         job = LearningJob.of(data, target, given, monotone=shape.monotone or ())
     note(*job.notes, *describe(job.table))
+    if tree_views and (shape.max_rules or shape.max_conditions):
+        raise Error(f"a limit on size prunes the tree further, so {tree_views[0]} would show one that is not the model")
     if tree_views and shape.is_open:
         # Bands must not take the place of a tree that was asked to be shown.
         shape = replace(shape, simplify="exact")

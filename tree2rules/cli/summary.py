@@ -17,6 +17,7 @@ from tree2rules.model.risk import Risk, risk_behind
 from tree2rules.model.values import Value
 from tree2rules.printing.literals import name_text, value_text
 from tree2rules.printing.prose import aligned, counted
+from tree2rules.tables.formats.files import Progress
 from tree2rules.tables.grid import listed
 from tree2rules.transform.merge import merge
 
@@ -116,7 +117,9 @@ def _advice(job: LearningJob, rules: Rules) -> str:
     return "--class-weight balanced gives rare classes more say"
 
 
-def views(job: LearningJob, rules: Rules, shape: ShapeOptions, given: dict[str, Any], **shown: Any) -> Iterator[str]:
+def views(
+    job: LearningJob, rules: Rules, shape: ShapeOptions, given: dict[str, Any], progress: Progress, **shown: Any
+) -> Iterator[str]:
     """`given` has the flags with which the table was read."""
     if shown["show_gains"]:
         header = ("feature", "split", "entropy", "conditional entropy", "gain", "gain ratio", "Gini")
@@ -129,9 +132,9 @@ def views(job: LearningJob, rules: Rules, shape: ShapeOptions, given: dict[str, 
     if shown["cv"] is not None and not shown["frontier"]:
         from tree2rules.api.estimates import estimates
 
-        yield str(estimates(job, [shape], shown["cv"])[0])
+        yield str(estimates(job, [shape], shown["cv"], progress)[0])
     if shown["frontier"]:
-        yield _frontier_table(job, shape, 10 if shown["cv"] is None else shown["cv"])
+        yield _frontier_table(job, shape, 10 if shown["cv"] is None else shown["cv"], progress)
     if shown["test"] is not None:
         # The rules themselves hold the rest of what it took to read the first table.
         layout = {name: given[name] for name in ("header", "names")}
@@ -141,10 +144,10 @@ def views(job: LearningJob, rules: Rules, shape: ShapeOptions, given: dict[str, 
         yield str(replace(evaluation, title=f"{shown['test']}: {name_text(job.training.target)}"))
 
 
-def _frontier_table(job: LearningJob, shape: ShapeOptions, folds: int) -> str:
+def _frontier_table(job: LearningJob, shape: ShapeOptions, folds: int, progress: Progress) -> str:
     from tree2rules.api.estimates import frontier_points
 
-    points = frontier_points(job, shape, folds)
+    points = frontier_points(job, shape, folds, progress)
     header = ["flags", "rules", "conditions", f"cross-validated {'R²' if job.training.regression else 'accuracy'}"]
     if any(point.auc for point in points):
         header += ["AUC", "KS", "average precision", "Brier"]

@@ -16,16 +16,19 @@ from tree2rules.engine.results import Coded, Result, computed_result, lists_of
 from tree2rules.engine.vectors import Item, Vectors, blank, for_rows
 from tree2rules.engine.walker import Walker
 from tree2rules.model.expressions import Formula, facts_in, is_unnamed
+from tree2rules.model.meaning import matches
 from tree2rules.model.plan import Test, guards
 from tree2rules.model.risk import risk_behind
 from tree2rules.model.rules import Decision, Method, Outcome, RuleSet
 from tree2rules.model.values import Kind, Value, ValueSet, is_empty, position
 from tree2rules.printing.result_names import result_columns
 from tree2rules.tables.arrays import Floats, Mask
-from tree2rules.tables.coding import is_missing
+from tree2rules.tables.coding import is_missing, values_of
 from tree2rules.tables.columns import Column
 from tree2rules.tables.membership import rows_in
 from tree2rules.transform.plans import Detail, Plans
+
+_QUICK_TO_LOWER, _FEW_ROWS = 1_000, 50
 
 
 def _picked_column(decision: Decision, outcomes: NDArray[np.int32]) -> Column:
@@ -77,6 +80,7 @@ class BatchEngine:
     def __init__(self, plans: Plans) -> None:
         self.plans = plans
         self.rules = plans.rules
+        self._n_rows_decided = 0
         self._walkers: dict[tuple[str, Detail], Walker] = {}
 
     def walker(self, fact: str, detail: Detail) -> Walker:
@@ -86,7 +90,12 @@ class BatchEngine:
 
     def decide(self, inputs: Mapping[str, Column], n_rows: int, detail: Detail = "rule") -> DecidedRows:
         """With the detail "value", an outcome may be that of another rule with the same value."""
+        self._n_rows_decided += n_rows
         return DecidedRows(self, inputs, n_rows, detail)
+
+    def repays_lowering(self, fact: str) -> bool:
+        """Lowering a long list takes as long as trying its rules in turn on some hundreds of rows."""
+        return len(self.plans.program.steps[fact].outcomes) <= _QUICK_TO_LOWER or self._n_rows_decided > _FEW_ROWS
 
 
 class DecidedRows:
@@ -226,13 +235,24 @@ class DecidedRows:
                 self._lists[fact] = [Item(rows & ~is_missing(values), values) for rows, values in items]
 
     def _first_matches(self, fact: str) -> NDArray[np.int32]:
-        body = self._plans.body(fact, self._detail)
-        if self._rules.computes and is_small(body):
+        if not self._engine.repays_lowering(fact):
+            outcomes = self._by_the_reference(self._steps[fact])
+        elif self._rules.computes and is_small(body := self._plans.body(fact, self._detail)):
             outcomes = outcomes_by_masks(body, self._passes, self._n_rows)
         else:
             outcomes = self._engine.walker(fact, self._detail).outcomes(self._columns, self._n_rows)
         if not is_unnamed(fact) and self.withheld is not None:
             outcomes[self.withheld] = -1
+        return outcomes
+
+    def _by_the_reference(self, step: Decision) -> NDArray[np.int32]:
+        inputs = self._plans.program.inputs_by_name
+        columns = {name: values_of(self._columns[name]) for name in step.tested if name in self._columns}
+        indexes = {id(outcome): at for at, outcome in enumerate(step.outcomes)}
+        outcomes = np.empty(self._n_rows, np.int32)
+        for row in range(self._n_rows):
+            facts = {name: inputs[name].read(own[row]) if name in inputs else own[row] for name, own in columns.items()}
+            outcomes[row] = indexes.get(id(next(matches(step, facts), None)), -1)
         return outcomes
 
     def _store(self, fact: str, column: Column) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 
 from tree2rules.engine.decided_record import DecidedRecord
+from tree2rules.engine.effects import Effects
 from tree2rules.engine.explanation import Explanation, Flip
 from tree2rules.errors import Error, did_you_mean
 from tree2rules.logic.regions import Budget, OutOfBudget
@@ -18,7 +19,7 @@ from tree2rules.model.floats import plainer_neighbours
 from tree2rules.model.meaning import Facts, run
 from tree2rules.model.rules import Decision
 from tree2rules.model.space import Region
-from tree2rules.model.values import Kind, Value, kind_of, none_of, one_of, position, value_at
+from tree2rules.model.values import Kind, Value, ValueSet, kind_of, none_of, one_of, position, value_at
 from tree2rules.printing.literals import name_text, plain_text, value_text
 from tree2rules.proofs.questions import AtLeast, Question, Whole, Within, all_of, any_of, facts_of, has_value
 from tree2rules.proofs.sliding import edge, stops
@@ -28,6 +29,7 @@ _STEPS = 600_000
 _MOST_ALTERNATIVES = 8
 _MOST_INPUTS_TRIED_ALONE = 20
 _MOST_SEGMENTS_TRIED = 100
+_MOST_SINGLE_MOVES = 2_000
 # A move may be longer than it must by this share, for the sake of a plain number.
 _SLACK = 0.05
 _LEAST_ROOM = 0.001
@@ -108,7 +110,7 @@ class _Search:
             if self._solver.is_flat(fact):
                 mask = sum({self._space[fact].segment(found) for found in decision.values if found in wanted})
                 self._search_regions(fact, self._solver.giving(fact, mask))
-            else:
+            elif not self._search_single_moves(fact, wanted):
                 self._search_by_prover(Within(fact, wanted))
         except OutOfBudget:
             self.gave_up = True
@@ -142,6 +144,26 @@ class _Search:
 
     def _change_into(self, region: Region) -> Facts:
         return {name: self._space[name].example(region[name], near=self._start[name]) for name in self._moved(region)}
+
+    def _search_single_moves(self, fact: str, wanted: ValueSet) -> bool:
+        """Whether one input's move is enough. Where nothing computes, each segment needs trying just once."""
+        rules = self._decided.rules
+        if rules.computes or self._must_move:
+            return False
+        behind = rules.ancestors(fact)
+        # The inputs nearest to the fact have the shortest way to it.
+        tested = (name for step in reversed(rules.steps.values()) for name in step.tested)
+        names = [name for name in dict.fromkeys(tested) if name in self._start and name in behind]
+        segments = [(name, at) for name in names for at in bits(self._reachable[name] & ~self._segments[name])]
+        if len(segments) > _MOST_SINGLE_MOVES:
+            return False
+        moves = [(name, self._space[name].example(1 << at, near=self._start[name])) for name, at in segments]
+        effects = Effects(rules, self._decided.facts)
+        for name, value in sorted(moves, key=lambda move: self._distance(*move)):
+            if effects.of(name, value, fact) in wanted:
+                self._best = {name: value}
+                return True
+        return False
 
     def _search_by_prover(self, goal: Question) -> None:
         """The fewest inputs are found by asking for ever more to stay. A few sets of that size are then compared."""

@@ -151,8 +151,8 @@ class ShapeOptions:
     def _check_without_risk(self) -> None:
         if misplaced := self._given(*GOALS, "min_share", "monotone"):
             raise Error(f"{option_name(misplaced[0])} needs {option('risk', 'points')} or {option('risk', 'bands')}")
-        if (limits := self._given(*_LIMITS)) and self.level != "compact":
-            cause = f"{option_name(limits[0])} shapes a compact list"
+        if self.price is not None and self.level != "compact":
+            cause = f"{option_name('price')} shapes a compact list"
             raise Error(f"{cause}, so it cannot go with {option('simplify', self.simplify)}")
         if self.positive is not None and self.level != "exact":
             uses = f"exact rules and {option_name('risk')}"

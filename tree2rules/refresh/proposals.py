@@ -210,7 +210,9 @@ class Proposals:
         for rules in sharing.values():
             if 1 < len(rules) < len(self._rules):
                 evidence = self._loss.evidence_of(self._standing.gains_with(dict.fromkeys(rules, 0)))
-                yield Proposal(self._change(EditKind.RULE_DROPPED, dict.fromkeys(sorted(rules))), evidence, self._price_of_a_rule)
+                yield Proposal(
+                    self._change(EditKind.RULE_DROPPED, dict.fromkeys(sorted(rules))), evidence, self._price_of_a_rule
+                )
 
     def _of_shared_threshold(self, fact: str, place: float, sites: Sequence[_Site]) -> Iterator[Proposal]:
         """Rules that come from a tree repeat a threshold, on both of its sides. Moving it in all is one edit."""

@@ -118,3 +118,11 @@ def _value_named(text: str, column: Column) -> Value | None:
         with suppress(ValueError):
             return datetime.strptime(text, written).date()
     return None
+
+
+def values_of(column: Column) -> list[Value | None]:
+    if column.categories is None:
+        return [None if np.isnan(place) else value_at(place, column.kind) for place in column.values.tolist()]
+    # The last entry serves the code -1.
+    labels = [*column.categories, None]
+    return [labels[code] for code in column.values.tolist()]

@@ -1,6 +1,5 @@
 """Holds what the generated code gives against what our own batch engine gives."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from tree2rules.engine.batch import BatchEngine, DecidedRows
 from tree2rules.model.declarations import Input
-from tree2rules.model.values import Kind, Value, position, value_at
+from tree2rules.model.values import Kind, Value, position
 from tree2rules.printing.literals import name_text
 from tree2rules.printing.result_names import ASSUMED, result_columns, rule_column
+from tree2rules.tables.coding import values_of
 from tree2rules.tables.columns import Column
 from tree2rules.transform.plans import Plans
 from tree2rules.verify.result import Disagreement
@@ -85,14 +85,11 @@ def records_of(columns: Mapping[str, Column], n_rows: int) -> list[Record]:
 
 
 def _values(column: Column) -> list[Value | None]:
-    if column.categories is None:
-        return [None if math.isnan(place) else value_at(place, column.kind) for place in column.values.tolist()]
-    labels: list[Value | None] = list(column.categories)
+    values = values_of(column)
     if column.kind is Kind.ANY:
         # Only the presence of an untyped input counts, and text is what every engine can be given.
-        labels = [str(label) for label in labels]
-    labels.append(None)  # At the place of _MISSING_CODE.
-    return [labels[code] for code in column.values.tolist()]
+        return [None if value is None else str(value) for value in values]
+    return values
 
 
 def _column(declared: Input, records: Sequence[Record]) -> Column:

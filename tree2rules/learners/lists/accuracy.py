@@ -26,19 +26,27 @@ _LEAST_REGRESSION_NOISE_PER_ROW = 1e-6
 
 @dataclass(frozen=True)
 class Accuracy:
-    """`factor` multiplies the usual price of a condition. The first rows, which have a `heaviness`, are real."""
+    """The first rows, which have a `heaviness`, are real."""
 
-    factor: float
     heaviness: Floats
     """The weight of the row's class. A row that it makes heavy is still one observation, and so all the more noise."""
     is_falling = False
 
     def price(self, rows: SearchRows, rules: SearchList, phase: int) -> float:
         # Synthetic rows add to every gain, but only part of what they add is new evidence.
-        price_per_noise = (
-            self.factor * _PRICE * math.sqrt(rows.weights.sum() / rows.weights[: len(self.heaviness)].sum())
-        )
+        price_per_noise = _PRICE * math.sqrt(rows.weights.sum() / rows.weights[: len(self.heaviness)].sum())
         return price_per_noise * _noise_per_condition(rows, rules, self.heaviness, phase)
+
+
+@dataclass(frozen=True)
+class FixedPrice:
+    """Were a lower price to follow the noise too, each condition that it bought would lower it further."""
+
+    amount: float
+    is_falling = False
+
+    def price(self, rows: SearchRows, rules: SearchList, phase: int) -> float:
+        return self.amount
 
 
 def _noise_per_condition(rows: SearchRows, rules: SearchList, heaviness: Floats, phase: int) -> float:

@@ -1,14 +1,15 @@
 """Fits a compact list: the fewest errors, plus a price for each condition."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tree2rules import jit
-from tree2rules.learners.lists.accuracy import Accuracy
+from tree2rules.learners.lists.accuracy import Accuracy, FixedPrice
 from tree2rules.learners.lists.bins import BinnedColumn, binned, search_rows
 from tree2rules.learners.lists.finalize import FoundRule, finalize
-from tree2rules.learners.lists.schedule import Limits, Run, run_search, slots_in_order
+from tree2rules.learners.lists.schedule import Limits, Run, resume_search, run_search, slots_in_order
 from tree2rules.learners.lists.state import UNLIMITED, SearchList, SearchRows
 from tree2rules.learners.lists.teacher import synthetic_rows
 from tree2rules.learners.options import GrowOptions, ShapeOptions
@@ -27,7 +28,12 @@ _SEARCH_STEPS = 10**9
 
 
 def compact_rules(source: RowSource, options: GrowOptions, shape: ShapeOptions) -> RuleSet:
-    stand_ins = source.stand_ins
+    return compact_at_prices(source, options, [shape])[0]
+
+
+def compact_at_prices(source: RowSource, options: GrowOptions, shapes: Sequence[ShapeOptions]) -> list[RuleSet]:
+    """The shapes differ only in their price, so they share most of the search."""
+    stand_ins, shape = source.stand_ins, shapes[0]
     training = stand_ins.learned_from(source.given)
     limits = Limits(
         most_rules=min(shape.max_rules or _MOST_RULES, _MOST_RULES) - 1,
@@ -36,10 +42,18 @@ def compact_rules(source: RowSource, options: GrowOptions, shape: ShapeOptions) 
     )
     may_have_rules = limits.most_rules > 0 and options.max_depth != 0
     if may_have_rules and training.features and np.ptp(training.y) > 0:
-        found = _searched(_sampled(training, options.seed), shape.price or 1.0, limits, options.seed)
+        factors = [shape.price or 1.0 for shape in shapes]
+        lists = _searched(_sampled(training, options.seed), factors, limits, options.seed)
     else:
         # `finalize` works out what OTHERWISE concludes.
-        found = [FoundRule(box=(), value=0.0)]
+        lists = [[FoundRule(box=(), value=0.0)]] * len(shapes)
+    return [_rule_set(found, source, training, options, shape) for found, shape in zip(lists, shapes, strict=True)]
+
+
+def _rule_set(
+    found: list[FoundRule], source: RowSource, training: TrainingSet, options: GrowOptions, shape: ShapeOptions
+) -> RuleSet:
+    stand_ins = source.stand_ins
     tested = {condition.fact for rule in found for condition in rule.box}
     inputs = [
         stand_ins.real_input(declared(column, training.weights, options.strict))
@@ -65,8 +79,8 @@ def _sampled(training: TrainingSet, seed: int) -> TrainingSet:
     return replace(training.rows(kept), weights=weights / weights.mean())
 
 
-def _searched(training: TrainingSet, price_factor: float, limits: Limits, seed: int) -> list[FoundRule]:
-    """The best list of several runs, with OTHERWISE last."""
+def _searched(training: TrainingSet, factors: Sequence[float], limits: Limits, seed: int) -> list[list[FoundRule]]:
+    """The best list of several runs, with OTHERWISE last, as it becomes at each multiple of the usual price."""
     jit.expect(_SEARCH_STEPS)
     parts = [training]
     if synthetic := synthetic_rows(training, seed):
@@ -80,16 +94,20 @@ def _searched(training: TrainingSet, price_factor: float, limits: Limits, seed: 
     fallbacks = _first_fallbacks(training)
 
     def search(number: int) -> Run:
-        return run_search(rows, Accuracy(price_factor, heaviness), fallbacks[number], limits, seed * _RUNS + number)
+        return run_search(rows, Accuracy(heaviness), fallbacks[number], limits, seed * _RUNS + number)
+
+    def at_price(factor: float) -> list[FoundRule]:
+        found = (best if factor == 1 else resume_search(rows, FixedPrice(factor * price), best, limits)).rules
+        return [
+            FoundRule(_box(found, slot, columns, rows), float(found.values[slot]) * scale + centre)
+            for slot in slots_in_order(found)
+        ]
 
     with jit.workers() as pool:
         runs = pool.map(search, range(len(fallbacks)), _SEARCH_STEPS)
-    price = float(np.mean([run.price for run in runs]))
-    best = min(runs, key=lambda run: run.objective(price)).rules
-    return [
-        FoundRule(_box(best, slot, columns, rows), float(best.values[slot]) * scale + centre)
-        for slot in slots_in_order(best)
-    ]
+        price = float(np.mean([run.price for run in runs]))
+        best = min(runs, key=lambda run: run.objective(price))
+        return pool.map(at_price, factors, _SEARCH_STEPS)
 
 
 def _target_centre_and_scale(training: TrainingSet) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The cooling schedule: one run of the annealing, in phases that each ask the objective for a condition's price."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,6 +20,7 @@ from tree2rules.learners.lists.state import (
 )
 
 _PHASES = 7
+_RESUMED_PHASES = 2
 # In prices of a condition. It falls evenly to zero.
 _START_TEMPERATURE = 0.5
 # With more than two classes, OTHERWISE is at first charged this share of its errors.
@@ -72,11 +74,20 @@ class Run:
 
 def run_search(rows: SearchRows, objective: Objective, fallback: float, limits: Limits, seed: int) -> Run:
     """Anneal a list that starts as OTHERWISE `fallback` alone."""
-    n_slots = limits.most_rules + SPARE_SLOTS
-    rules = _empty_list(rows, n_slots, fallback, seed)
-    draft = _empty_draft(rows, n_slots)
+    rules = _empty_list(rows, limits.most_rules + SPARE_SLOTS, fallback, seed)
+    return _annealed(rows, objective, rules, limits, range(_PHASES))
+
+
+def resume_search(rows: SearchRows, objective: Objective, run: Run, limits: Limits) -> Run:
+    """Anneal a copy of a finished run's list again, through the coolest phases."""
+    rules = deepcopy(run.rules)
+    return _annealed(rows, objective, rules, limits, range(_PHASES - _RESUMED_PHASES, _PHASES))
+
+
+def _annealed(rows: SearchRows, objective: Objective, rules: SearchList, limits: Limits, phases: range) -> Run:
+    draft = _empty_draft(rows, len(rules.order))
     saved = _room_to_save(rules)
-    for phase in range(_PHASES):
+    for phase in phases:
         progress = phase / (_PHASES - 1)
         price = objective.price(rows, rules, phase)
         prices = Prices(

@@ -1,6 +1,8 @@
 """A fitted tree with its training rows. The frozen tree and its rules are made when they are asked for."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 
 from tree2rules.errors import Error
 from tree2rules.learners.importances import class_impurities, decreases_in_tree
+from tree2rules.learners.pruning.cost_complexity import node_alphas, prune_at
 from tree2rules.learners.training_set import positive_index
 from tree2rules.learners.tree.array_tree import ArrayTree
 from tree2rules.learners.tree.finish import finished_tree
@@ -65,6 +68,19 @@ class TrainedTree:
         if positive is not None or (len(classes) == 2 and self.result.reason is not None):
             described = classes[positive_index(classes, self._weighed[0], positive)]
         return self.source.with_evidence(cover_tree(self.tree, described), self._final)
+
+    def largest_that(self, fits: Callable[[TrainedTree], bool]) -> TrainedTree:
+        """This tree or, by bisection along its cost-complexity path, a large subtree that fits. The root does."""
+        if fits(self):
+            return self
+        pruned = self.result.pruned
+        alphas = node_alphas(pruned, cost_criterion(self.result.options))
+
+        def at(alpha: float) -> TrainedTree:
+            return TrainedTree(self.source, replace(self.result, pruned=prune_at(pruned, alphas, alpha)))
+
+        steps = np.unique(alphas).tolist()
+        return at(steps[bisect_left(steps, True, hi=len(steps) - 1, key=lambda alpha: fits(at(alpha)))])
 
     def rows(self, needed_by: str) -> RowSource:
         if not isinstance(self.source, RowSource):
