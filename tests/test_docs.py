@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = (
     "README.md",
     "docs/tutorial.md",
+    "docs/choosing.md",
     "docs/api.md",
     "docs/auditing.md",
     "docs/engine.md",
@@ -62,7 +63,7 @@ def test_the_first_command_of_the_readme(shell, tmp_path):
     main_job = blocks("README.md", "sh")[0].replace("\\\n", "")
     done = shell(main_job[main_job.index(".venv/bin/tree2rules") :])
     assert done.returncode == 0 and shows(blocks("README.md", "text")[0], done.stdout), done.stdout
-    assert {path.name for path in tmp_path.glob("weather.*")} == {"weather.rules", "weather.py", "weather.sql"}
+    assert {path.name for path in tmp_path.glob("credit.*")} == {"credit.rules", "credit.py", "credit.sql"}
 
 
 def test_the_embedding_example(shell):

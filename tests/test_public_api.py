@@ -49,7 +49,7 @@ def test_each_parameter_is_typed_and_described(name):
         if parameter.name != "self":
             assert f"{parameter.name}:" in PUBLIC[name].__doc__
         if parameter.kind is parameter.VAR_KEYWORD:
-            assert parameter.annotation.startswith("Unpack[")
+            assert "Unpack[" in str(parameter.annotation)
 
 
 def names_of(*records):

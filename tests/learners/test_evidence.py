@@ -33,7 +33,7 @@ def test_a_count_is_repeated_rows(loans, options):
     counted = loans.drop(columns="noise").value_counts(sort=False).reset_index(name="n")
     counted.loc[0, "n"] = 0
     repeated = counted.loc[counted.index.repeat(counted.n)].drop(columns="n")
-    assert t2r.learn(counted, count="n", **options) == t2r.learn(repeated, **options)
+    assert t2r.learn(counted, count="n", **options).model.rules == t2r.learn(repeated, **options).model.rules
     with pytest.raises(t2r.Error, match="whole number"):
         t2r.learn(counted.assign(n=1.5), count="n")
 

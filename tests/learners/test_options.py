@@ -252,7 +252,7 @@ def test_small_tables_give_the_same_rules_without_numba():
         ({"class_weight": {"hihg": 2}}, "did you mean 'high'"),
         ({"sample_weight": [1, 2]}, "each of the 2,000 rows"),
         ({"sample_weight": [-1] * 2000}, "row 1 has -1"),
-        ({"max_rules": 3, "simplify": "none"}, "compact"),
+        ({"price": 3, "simplify": "none"}, "compact"),
         ({"folds": []}, "pairs"),
         ({"class_weight": {"high": None}}, "from 0"),
         ({"class_weight": np.array([1, 2])}, "balanced"),

@@ -39,7 +39,7 @@ def context_of(rules, record):
     return context
 
 
-def assert_feelin_agrees(jobs, folder):
+def assert_feelin_agrees(jobs, folder, **tolerance):
     need_packages("feelin", "dmn-moddle")
     models = [{"model": r.compile("dmn"), "records": [context_of(r, x) for x in records]} for r, records in jobs]
     (folder / "job.json").write_text(json.dumps(models))
@@ -49,7 +49,7 @@ def assert_feelin_agrees(jobs, folder):
     for (rules, records), results in zip(jobs, json.loads(done.stdout), strict=True):
         for record, found in zip(records, results, strict=True):
             expected = json.loads(json.dumps(list(rules.decide(record).values()), default=str))
-            assert found == [pytest.approx(value) for value in expected], f"{rules}\n{record}"
+            assert found == [pytest.approx(value, **tolerance) for value in expected], f"{rules}\n{record}"
 
 
 def test_random_rules_on_feelin(tmp_path):
@@ -66,7 +66,8 @@ def test_the_examples_on_feelin(tmp_path):
         records = [json.loads(line)["input"] for line in lines if "e999" not in line and "e+" not in line][::4][:40]
         days = [name for name in rules.inputs if rules.model.kinds[name] == "date"]
         jobs.append((rules, [r | {n: r[n] and date.fromisoformat(r[n]) for n in days} for r in records]))
-    assert_feelin_agrees(jobs, tmp_path)
+    # These rows sit on the boundaries, where another engine's arithmetic can round half a cent the other way.
+    assert_feelin_agrees(jobs, tmp_path, abs=0.011)
 
 
 def test_plain_comparisons_on_spiffworkflow():

@@ -137,13 +137,15 @@ def is_rendered_from(template: str, output: str) -> IsOwn:
 
         text, pieces = _text(path), fixed_text(template)
         old, new = (_DIGEST.sub("\0", whole.strip()) for whole in (text, output))
-        first_line = new.partition("\n")[0]
-        if old == new or ("\0" in first_line and old.partition("\n")[0] == first_line):
+        if old == new:
             return True
+        ends_alike = not pieces or new.endswith(pieces[-1]) == old.endswith(pieces[-1])
+        first_line = new.partition("\n")[0]
+        if "\0" in first_line and old.partition("\n")[0] == first_line:
+            return ends_alike
         if not pieces:
             return False
         starts_alike = new.startswith(pieces[0]) == old.startswith(pieces[0])
-        ends_alike = new.endswith(pieces[-1]) == old.endswith(pieces[-1])
         has_words = any(map(str.isalpha, "".join(pieces)))
         return starts_alike and ends_alike and has_words and all(piece in text for piece in pieces)
 

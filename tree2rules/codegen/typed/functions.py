@@ -14,6 +14,8 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.D
 _COSTLY = re.compile(r"[\w.]+")
 # In names and numbers, each of which takes up to 5 bytes. HotSpot interprets a method of more than 8,000.
 _LARGEST_FUNCTION = 1_400
+# javac recurses once for each && of a chain, and its stack can run out at 700.
+_MOST_JOINED_TESTS = 200
 
 
 def code_in(text: str) -> str:
@@ -116,14 +118,18 @@ class Functions:
 
     def joined(self, tests: Sequence[str], sign: str, signature: Signature) -> str:
         """Tests with && or || between them. If they are many, they are shared among functions."""
-        while sum(map(_size, tests)) > _LARGEST_FUNCTION and len(tests) > 1:
-            bodies = (self.statement(f"return {listed(run, f' {sign}')}") for run in _runs(tests, _size))
+        while sum(map(_size_of_test, tests)) > _LARGEST_FUNCTION and len(tests) > 1:
+            bodies = (self.statement(f"return {listed(run, f' {sign}')}") for run in _runs(tests, _size_of_test))
             tests = [self.define("passes", signature._replace(type=self._language.boolean_type), b) for b in bodies]
         return listed(tests, f" {sign}")
 
 
 def _size(text: str) -> int:
     return len(_COSTLY.findall(code_in(text)))
+
+
+def _size_of_test(test: str) -> int:
+    return max(_size(test), _LARGEST_FUNCTION // _MOST_JOINED_TESTS)
 
 
 def _runs[Item](items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
