@@ -42,7 +42,7 @@ def test_regression_figures_match_scikit_learn(table):
         f(table.y, predicted) for f in (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
     ]
     assert [evaluation.overall.rmse, evaluation.overall.mae, evaluation.overall.r2] == pytest.approx(expected)
-    assert not any(score.drift for score in evaluation.rules)
+    assert not any(score.drift or score.bias for score in evaluation.rules)
     assert all("bias" in score.drift for score in rules.evaluate(table.assign(y=table.y + 3)).rules)
 
 

@@ -18,6 +18,8 @@ from tree2rules.printing.passages import Table
 # Standard errors. Wide, since every rule is tested and a false alarm should be rare.
 _DRIFT = 3.0
 _ROUNDING_ERROR = 1e-12
+# As a share of the RMSE. On its own training rows, a rule's errors cancel but for their rounding.
+_NEGLIGIBLE_BIAS = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +96,10 @@ def _with_errors(score: RuleScore, outcome: Outcome, error_sum: float, squared_e
     score = replace(score, seen_rmse=dict(outcome.seen or ()).get("spread"))
     if not score.rows:
         return score
-    bias = error_sum / score.rows
-    score = replace(score, rmse=math.sqrt(squared_error_sum / score.rows), bias=bias)
+    bias, rmse = error_sum / score.rows, math.sqrt(squared_error_sum / score.rows)
+    if abs(bias) < _NEGLIGIBLE_BIAS * rmse:
+        bias = 0.0
+    score = replace(score, rmse=rmse, bias=bias)
     if score.rows < 2:
         return score
     variance = max(squared_error_sum - error_sum * bias, 0.0) / (score.rows - 1)

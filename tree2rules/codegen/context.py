@@ -119,10 +119,6 @@ class DecisionView:
     """Whether callers get its numbers as integers."""
 
     @property
-    def is_chained(self) -> bool:
-        return not all(fact.is_input for fact in self.reads)
-
-    @property
     def adds(self) -> bool:
         return self.method in (Method.SUM, Method.LIST)
 

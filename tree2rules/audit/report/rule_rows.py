@@ -116,7 +116,10 @@ def _bar(outcome: Outcome, colours: dict[Value, str]) -> list[Slice]:
     total, seen = outcome.rows_seen, outcome.seen or ()
     if not total or any(label not in colours for label, _ in seen):
         return []
-    return [Slice(plain_text(label), rows, rows / total, colours[label]) for label, rows in seen]
+    # Every bar has its classes in the legend's order, so that bars can be compared down the page.
+    rows_of = dict(seen)
+    labels = [label for label in colours if label in rows_of]
+    return [Slice(plain_text(label), rows_of[label], rows_of[label] / total, colours[label]) for label in labels]
 
 
 class RowFinder:
