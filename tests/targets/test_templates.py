@@ -12,7 +12,7 @@ RULES = t2r.parse('META source = "it\'s"\nIF `a "b"` > 1 THEN y = "it\'s"')
 def test_the_example_prints_a_plan_with_the_declarations_in_it():
     rules = t2r.parse('INPUT age: number DEFAULT 30 INPUT home: text IF age > 25 AND home = "own" THEN ok = true')
     outline = rules.compile(template=Path(__file__).parents[2] / "examples" / "outline.j2", style="rules")
-    assert outline.endswith('ok\n    when age > 25 or missing; and home in "own": true\n    else: no decision\n')
+    assert 'ok\n    when age > 25 or missing; and home in "own": true\n    else: no decision\n\nEnd' in outline
 
 
 def rendered(tmp_path, text, **options):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tree2rules.api.keywords import picked, refuse_unknown
-from tree2rules.api.rules import Rules
+from tree2rules.api.rules import Rules, with_line_numbers
 from tree2rules.api.trees import DecisionTree, stamped
 from tree2rules.errors import Error
 from tree2rules.learners.options import GrowOptions, ShapeOptions
@@ -201,7 +201,7 @@ class LearningJob:
         from tree2rules.audit.evaluate import evaluate_columns
         from tree2rules.audit.report.display import data_label
 
-        rules = rules.placed()
+        rules = with_line_numbers(rules)
         columns = {column.name: column for column in self.table.features} | dict(self.inputs)
         evaluation = evaluate_columns(
             rules.batch, rules.model.decision(self.training.target), columns, self.table.target

@@ -444,17 +444,13 @@ class Rules:
         texts = [("<assert>", claim) if isinstance(claim, str) else (str(claim), read_text(claim)) for claim in claims]
         if fact is not None and not monotone:
             raise Error(f"{option_name('fact')} names what {option_name('monotone')} is about, so it needs that too")
-        placed = self.placed()
+        placed = with_line_numbers(self)
         verdicts = list(check_assertions(placed.model, texts, budget))
         if monotone:
             from tree2rules.audit.monotone import check_monotone
 
             verdicts += check_monotone(placed.model, monotone, fact, budget)
         return Findings((*check(placed.model, placed.solver.afresh(), budget, all_notes), *verdicts))
-
-    def placed(self) -> Rules:
-        """The same rules with line numbers, which those that were never read from text lack."""
-        return self if all(rule.line for rule in self.model.rules) else parse(str(self))
 
     def diff(
         self,
@@ -577,7 +573,7 @@ class Rules:
         from tree2rules.api.reporting import report
 
         old = since if since is None or isinstance(since, Rules) else load(since)
-        return report(self.placed(), data, old, options)
+        return report(with_line_numbers(self), data, old, options)
 
     def to_table(self, form: Literal["csv", "markdown"] = "markdown") -> str:
         """The rules as a decision table.
@@ -660,3 +656,8 @@ def load(*paths: PathText | Iterable[PathText]) -> Rules:
         raise Error("load needs at least one file")
     named_texts = [("<stdin>" if path == "-" else str(path), read_text(path)) for path in files]
     return Rules(parse_texts(named_texts), named_texts[0][1] if len(files) == 1 else None)
+
+
+def with_line_numbers(rules: Rules) -> Rules:
+    """Rules that were never read from text lack them."""
+    return rules if all(rule.line for rule in rules.model.rules) else parse(str(rules))

@@ -1,17 +1,14 @@
 """The tree that is learned when no algorithm or pruning is named."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from tree2rules.learners.folds import fold_of
 from tree2rules.learners.options import GrowOptions
 from tree2rules.learners.pruning.cost_complexity import node_alphas, prune_at
 from tree2rules.learners.training_set import TrainingSet
 from tree2rules.learners.tree.fit import algorithm_for, fit
-from tree2rules.learners.tree.kernels.entries import Ints
 from tree2rules.learners.tree.policies import cost_criterion
 from tree2rules.learners.tree.row_source import RowSource
 from tree2rules.learners.tree.trained_tree import TrainedTree
@@ -41,18 +38,11 @@ def trained_tree(
         return trained("c45", options, f"{len(training)} rows are too few to choose by cross-validation")
     settings = replace(options, prune="ccp")
     if len(training) > _MANY_ROWS:
-        folds = _few_folds(len(training), options.seed) if options.folds == GrowOptions.folds else options.folds
+        folds = _FOLDS_OF_MANY_ROWS if options.folds == GrowOptions.folds else options.folds
         return _readable(trained("cart", replace(settings, folds=folds), "its size was chosen by cross-validation"))
     cart, c45 = (trained(algorithm, settings, "chosen by cross-validation") for algorithm in ("cart", "c45"))
     # C4.5's branch for each category takes more conditions, so it must earn them.
     return _readable(c45 if _is_clearly_better(c45, cart) else cart)
-
-
-def _few_folds(n_rows: int, seed: int) -> list[tuple[Ints, Ints]]:
-    """Just as many as it takes to test on many rows."""
-    fold = fold_of(np.arange(n_rows), _FOLDS_OF_MANY_ROWS, seed)
-    n_needed = math.ceil(_FOLDS_OF_MANY_ROWS * _MANY_ROWS / n_rows)
-    return [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(n_needed)]
 
 
 def is_sized_on_many_rows(training: TrainingSet, options: GrowOptions) -> bool:
