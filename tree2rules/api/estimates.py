@@ -108,11 +108,11 @@ def estimates(
         if positive is not None and trial.shape.risk is not None:
             # The rarer class of one fold may not be that of another.
             trial.shape = replace(trial.shape, positive=training.classes[positive])
+    whole = job if isinstance(cv, int) else None
     for number, (train, test) in enumerate(splits, 1):
+        part = replace(job.on(train), whole=whole)
         try:
-            learned = replace(job.on(train), whole=job if isinstance(cv, int) else None).learn_each(
-                [trial.shape for trial in trials]
-            )
+            learned = part.learn_each([trial.shape for trial in trials])
         except Error as error:
             raise Error(f"in fold {number} of the cross-validation: {error}") from None
         held_out = training.rows(test)

@@ -1,6 +1,6 @@
 """The rule model: conditions, rules, and the decisions that they form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -406,6 +406,11 @@ class RuleSet:
     def final_facts(self) -> tuple[str, ...]:
         """The results that nothing else depends on."""
         return tuple(fact for fact in self.results if fact not in self.tested)
+
+    def named_behind(self, facts: Iterable[str]) -> Iterator[str]:
+        """The facts, with those that an unnamed one is computed from in its place."""
+        for fact in facts:
+            yield from self.named_behind(self.steps[fact].tested) if is_unnamed(fact) else [fact]
 
     def ancestors(self, fact: str) -> set[str]:
         """The fact, and every input and fact that it depends on."""

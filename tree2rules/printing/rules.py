@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 
 from tree2rules.model.declarations import Input, Output
 from tree2rules.model.expressions import Expression, is_predicate, is_unnamed
-from tree2rules.model.rules import ALWAYS, Assertion, Box, Condition, Let, RuleSet
+from tree2rules.model.rules import ALWAYS, Assertion, Box, Condition, Let, Rule, RuleSet
 from tree2rules.model.spelling import Comparison, spell
 from tree2rules.model.values import Kind, Value, ValueSet, one_of, present
 from tree2rules.printing.expressions import expression_text
@@ -130,3 +130,9 @@ def computed_feature(rules: RuleSet) -> str | None:
         if step.computes:
             return f"{name_text(fact)} {'takes +=' if step.adds else 'is computed'}"
     return f"{name_text(rules.integers[0])} is declared an integer" if rules.integers else None
+
+
+def rule_text(rule: Rule, rules: RuleSet) -> str:
+    """On one line, without its name, its reason or its evidence."""
+    then = conclusions_text(rule.conclusions, rules.added)
+    return f"OTHERWISE {then}" if rule.is_fallback else f"IF {premise_text(rule.boxes, rules.kinds)} THEN {then}"

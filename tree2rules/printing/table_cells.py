@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from tree2rules.model.expressions import is_unnamed
 from tree2rules.model.spelling import Comparison, spell
@@ -55,14 +55,20 @@ def value_cell(value: Value, twins: Container[str]) -> str:
     return str(value) if is_bare else value_text(value)
 
 
+def interval_text(bounds: list[Comparison], literal: Callable[[Value], str]) -> str:
+    """Such as (1..5], which is how decision tables and FEEL both write a range."""
+    low, high = bounds
+    opening = "[" if low.operator == ">=" else "("
+    closing = "]" if high.operator == "<=" else ")"
+    return f"{opening}{literal(low.values[0])}..{literal(high.values[0])}{closing}"
+
+
 def condition_cell(values: ValueSet, kind: Kind, twins: Container[str]) -> str:
     """Empty if the test is one that nothing passes, or everything."""
 
     def alternative(comparisons: list[Comparison]) -> str:
         if len(comparisons) == 2:
-            low, high = comparisons
-            opening, closing = "[" if low.operator == ">=" else "(", "]" if high.operator == "<=" else ")"
-            return f"{opening}{value_text(low.values[0])}..{value_text(high.values[0])}{closing}"
+            return interval_text(comparisons, value_text)
         ((operator, listed),) = comparisons
         text = ", ".join(value_cell(value, twins) for value in listed)
         return {"in": text, "not in": f"not({text})"}.get(operator, f"{operator} {text}")

@@ -1,7 +1,6 @@
 """The search for a box of rows on which a change gains, such as a new segment that needs its own rule."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from tree2rules.refresh.cuts import Cut, best_moves, moved
 from tree2rules.refresh.losses import Loss
 from tree2rules.refresh.scanner import Found, Scan, Scanner
 from tree2rules.tables.arrays import Mask
+from tree2rules.tables.coding import rows_of
 from tree2rules.tables.columns import Column
 from tree2rules.tables.membership import rows_in
 
@@ -57,8 +57,7 @@ class BoxSearch:
         self._passing = cache(self._passing_rows)
 
     def _values(self, fact: str) -> Column:
-        column = self._scanner.columns[fact]
-        return replace(column, values=column.values[self._rows])
+        return rows_of(self._scanner.columns[fact], self._rows)
 
     def _passing_rows(self, condition: Condition) -> Mask:
         return rows_in(self._values(condition.fact), condition.values)

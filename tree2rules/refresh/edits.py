@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tree2rules.model.rules import Rule, RuleSet
 from tree2rules.printing.prose import counted
-from tree2rules.printing.rules import conclusions_text, premise_text
+from tree2rules.printing.rules import rule_text
 from tree2rules.refresh.draft import Change, Draft, EditKind
 
 
@@ -47,11 +46,6 @@ class Edit:
         for found in self.rules:
             lines += [f"  {sign} {text}" for sign, text in (("-", found.before), ("+", found.after)) if text]
         return "\n".join(lines)
-
-
-def rule_text(rule: Rule, rules: RuleSet) -> str:
-    then = conclusions_text(rule.conclusions, rules.added)
-    return f"OTHERWISE {then}" if rule.is_fallback else f"IF {premise_text(rule.boxes, rules.kinds)} THEN {then}"
 
 
 def rule_edits(change: Change, before: Draft, after: Draft) -> tuple[RuleEdit, ...]:

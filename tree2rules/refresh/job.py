@@ -15,9 +15,10 @@ from tree2rules.model.values import position
 from tree2rules.option_names import option_name
 from tree2rules.printing.literals import name_text, set_text
 from tree2rules.printing.prose import counted
+from tree2rules.printing.rules import rule_text
 from tree2rules.refresh.assessment import Assessment
 from tree2rules.refresh.draft import Change, Draft, EditKind
-from tree2rules.refresh.edits import Edit, RuleEdit, rule_text
+from tree2rules.refresh.edits import Edit, RuleEdit
 from tree2rules.refresh.new_rows import NewRows
 from tree2rules.refresh.new_values import NewValues, closed
 from tree2rules.refresh.promises import Promises, dead_among

@@ -18,7 +18,7 @@ from tree2rules.refresh.cuts import Cut, best_moves, moved
 from tree2rules.refresh.draft import Change, EditKind
 from tree2rules.refresh.scanner import Scanner
 from tree2rules.refresh.standing import Standing
-from tree2rules.tables.coding import as_floats, is_missing
+from tree2rules.tables.coding import as_floats, is_missing, rows_of
 from tree2rules.tables.columns import Column
 
 FEWEST_HELPED = 6
@@ -154,8 +154,7 @@ class Proposals:
     def _of_condition(self, site: _Site, rows: Ints, gains: Floats) -> Iterator[Proposal]:
         condition = self._condition(site)
         values = condition.values
-        column = self._standing.column(condition.fact)
-        column = replace(column, values=column.values[rows])
+        column = rows_of(self._standing.column(condition.fact), rows)
 
         def proposal(kind: EditKind, new: ValueSet | None, evidence: float, price: float = 0.0) -> Proposal:
             change = self._change(kind, {site.rule: _with_values(self._rules[site.rule], site, new)})

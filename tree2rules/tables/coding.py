@@ -122,7 +122,7 @@ def _value_named(text: str, column: Column) -> Value | None:
 
 def values_of(column: Column) -> list[Value | None]:
     if column.categories is None:
-        return [None if np.isnan(place) else value_at(place, column.kind) for place in column.values.tolist()]
+        return [None if math.isnan(place) else value_at(place, column.kind) for place in column.values.tolist()]
     # The last entry serves the code -1.
     labels = [*column.categories, None]
     return [labels[code] for code in column.values.tolist()]

@@ -11,11 +11,10 @@ from tree2rules.model.rules import Rule, RuleSet
 from tree2rules.printing.literals import name_text, value_text
 from tree2rules.printing.rules import (
     assertion_text,
-    conclusions_text,
     declaration_text,
     let_text,
     output_text,
-    premise_text,
+    rule_text,
 )
 
 
@@ -55,13 +54,12 @@ def _copies_cells(rules: RuleSet, fact: str) -> bool:
 def _statements(rules: RuleSet) -> list[tuple[str, Rule | None]]:
     """Each as one line, without its evidence."""
 
-    def rule_text(rule: Rule) -> str:
-        name = "" if rule.name is None else f"RULE {name_text(rule.name)}: "
-        start = "OTHERWISE" if rule.is_fallback else f"{name}IF {premise_text(rule.boxes, rules.kinds)} THEN"
+    def line(rule: Rule) -> str:
+        name = "" if rule.name is None or rule.is_fallback else f"RULE {name_text(rule.name)}: "
         because = "" if rule.because is None else f" BECAUSE {value_text(rule.because)}"
-        return f"{start} {conclusions_text(rule.conclusions, rules.added)}{because}"
+        return f"{name}{rule_text(rule, rules)}{because}"
 
     declarations = [declaration_text(declared) for part in parts_of(rules) for declared in part.needed]
     declarations += [*map(output_text, rules.outputs), *map(let_text, rules.lets)]
     declarations += (f"ASSERT {assertion_text(claim, rules.kinds)}" for claim in rules.assertions)
-    return [*((text, None) for text in sorted(declarations)), *((rule_text(rule), rule) for rule in rules.rules)]
+    return [*((text, None) for text in sorted(declarations)), *((line(rule), rule) for rule in rules.rules)]

@@ -1,6 +1,5 @@
 """The rules as the report's tables: one for each fact, with a row for each of its rules."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import cycle
 from typing import NamedTuple
@@ -9,7 +8,6 @@ from tree2rules.audit.evaluate import Evaluation
 from tree2rules.audit.findings import Finding
 from tree2rules.audit.rule_scores import RuleScore
 from tree2rules.audit.scores import ratio
-from tree2rules.model.expressions import is_unnamed
 from tree2rules.model.risk import risk_behind
 from tree2rules.model.rules import Decision, Outcome, RuleSet
 from tree2rules.model.values import Kind, Value
@@ -87,7 +85,7 @@ def rule_tables(rules: RuleSet, evaluation: Evaluation | None = None) -> list[Ru
                 outcome,
                 colour=None if risk else colours.get(shown(outcome.value)),
                 boxes=[[(c.fact, condition_text(c, rules.kinds)) for c in box] for box in outcome.rule.boxes],
-                uses=list(dict.fromkeys(_named(rules, Decision(fact, decision.kind, (outcome,)).tested))),
+                uses=list(dict.fromkeys(rules.named_behind(Decision(fact, decision.kind, (outcome,)).tested))),
                 size=outcome.rule.size(rules.kinds),
                 bar=bar,
                 seen_right=ratio(outcome.rows_seen_right, outcome.rows_seen or 0) if bar and not risk else None,
@@ -96,11 +94,6 @@ def rule_tables(rules: RuleSet, evaluation: Evaluation | None = None) -> list[Ru
             rows.append(row)
         tables.append(RuleTable(decision, rows, colours, risk.positive if risk else None))
     return tables
-
-
-def _named(rules: RuleSet, facts: Iterable[str]) -> Iterator[str]:
-    for fact in facts:
-        yield from _named(rules, rules.steps[fact].tested) if is_unnamed(fact) else [fact]
 
 
 def _classes(decision: Decision) -> set[Value]:

@@ -10,6 +10,7 @@ from tree2rules.model.rules import Box, Condition, RuleSet
 from tree2rules.model.spelling import Comparison, spell
 from tree2rules.model.values import Kind, Value, ValueSet, one_of
 from tree2rules.printing.literals import value_text
+from tree2rules.printing.table_cells import interval_text
 
 _PATTERNS = {
     **{sign: f"({{}} {sign} {{}})" for sign in ("+", "-", "*", "/", "<", "<=", ">", ">=")},
@@ -53,9 +54,7 @@ def unary_tests(values: ValueSet, kind: Kind, may_be_empty: bool = False) -> str
 
 def _unary_test(comparisons: list[Comparison]) -> str:
     if len(comparisons) == 2:
-        low, high = comparisons
-        opening, closing = "[" if low.operator == ">=" else "(", "]" if high.operator == "<=" else ")"
-        return f"{opening}{literal(low.values[0])}..{literal(high.values[0])}{closing}"
+        return interval_text(comparisons, literal)
     ((operator, values),) = comparisons
     return ", ".join(map(literal, values)) if operator == "in" else f"{operator} {literal(values[0])}"
 

@@ -1,6 +1,5 @@
 """A rule set as one DMN model, with a decision for each fact."""
 
-from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -12,7 +11,7 @@ from tree2rules.codegen.dsl import to_dsl
 from tree2rules.codegen.markup import document, element
 from tree2rules.codegen.options import CompileOptions
 from tree2rules.model.digest import digest
-from tree2rules.model.expressions import is_unnamed, operators_in
+from tree2rules.model.expressions import operators_in
 from tree2rules.model.rules import RuleSet
 from tree2rules.model.values import Kind
 from tree2rules.printing.prose import printable
@@ -44,7 +43,7 @@ def write_dmn(plans: Plans, options: CompileOptions) -> str:
         add_node("inputData", name, f"type_of_{ids[name]}" if isinstance(shape, dict) else shape)
     for fact, step in rules.results.items():
         own = ids[names[fact]]
-        needed = (*_named_needs(rules, fact), *(declared.name for declared in rules.required))
+        needed = (*rules.named_behind(rules.steps[fact].tested), *(declared.name for declared in rules.required))
         needs[own] = list(dict.fromkeys(ids[names[need].partition(".")[0]] for need in needed))
         type_name = TYPES[step.item_kind]
         if step.kind is Kind.LIST:
@@ -88,11 +87,6 @@ def _definition(tag: str, name: str, shape: str | dict[str, Any]) -> Element:
     if isinstance(shape, str):
         return element(tag, element("typeRef", shape), name=name)
     return element(tag, *(_definition("itemComponent", part, inner) for part, inner in shape.items()), name=name)
-
-
-def _named_needs(rules: RuleSet, fact: str) -> Iterator[str]:
-    for need in rules.steps[fact].tested:
-        yield from _named_needs(rules, need) if is_unnamed(need) else [need]
 
 
 def _requirement(node: str, need: str) -> Element:
